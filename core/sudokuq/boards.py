@@ -1,0 +1,152 @@
+"""Boards in bulk: the arrays that travel from the reader to the report."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sudokuq.rules.kernel import Cells
+from sudokuq.rules.outcomes import Outcomes, check
+from sudokuq.rules.ruleset import RuleSet
+
+
+class Fault(NamedTuple):
+    """Why a board is malformed."""
+
+    code: str
+    message: str
+
+
+class Origin(NamedTuple):
+    """What the boards of one input share."""
+
+    file: str | None = None
+    #: How the input writes the digits 1 to N, unless it writes them as numbers.
+    symbols: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What a reader knows about its boards besides their cells. Workers never see it."""
+
+    count: int
+    #: Where each board starts; 0 for one that did not come from text.
+    lines: NDArray[np.int64] | None = None
+    #: Each id as a JSON string, ready to print; empty for a board without one.
+    ids: list[bytes] | None = None
+    faults: dict[int, Fault] = field(default_factory=dict)
+    #: Each origin holds from its position up to the next one's.
+    origins: dict[int, Origin] = field(default_factory=lambda: {0: Origin()})
+
+    def origin_runs(self) -> Iterator[tuple[int, int, Origin]]:
+        starts = list(self.origins)
+        return zip(starts, [*starts[1:], self.count], self.origins.values(), strict=True)
+
+    def part(self, start: int, stop: int) -> "Labels":
+        return Labels(
+            stop - start,
+            None if self.lines is None else self.lines[start:stop],
+            None if self.ids is None else self.ids[start:stop],
+            {at - start: fault for at, fault in self.faults.items() if start <= at < stop},
+            {
+                max(first - start, 0): origin
+                for first, end, origin in self.origin_runs()
+                if first < stop and end > start
+            },
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Labels"]) -> Self:
+        lines, ids = None, None
+        if any(part.lines is not None for part in parts):
+            lines = np.concatenate(
+                [np.zeros(p.count, np.int64) if p.lines is None else p.lines for p in parts]
+            )
+        if any(part.ids is not None for part in parts):
+            ids = [name for part in parts for name in part.ids or [b""] * part.count]
+        count, faults, origins, latest = 0, {}, {}, None
+        for part in parts:
+            faults.update({count + at: fault for at, fault in part.faults.items()})
+            for at, origin in part.origins.items():
+                if origin != latest:
+                    origins[count + at] = latest = origin
+            count += part.count
+        return cls(count, lines, ids, faults, origins)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """One or more boards, a byte a cell. A malformed board keeps its place, all empty."""
+
+    cells: Cells
+    givens: Cells | None
+    labels: Labels
+
+    def __len__(self) -> int:
+        return self.labels.count
+
+    @property
+    def malformed(self) -> NDArray[np.intp]:
+        return np.array(sorted(self.labels.faults), np.intp)
+
+    def part(self, start: int, stop: int) -> "Batch":
+        givens = None if self.givens is None else self.givens[start:stop]
+        return Batch(self.cells[start:stop], givens, self.labels.part(start, stop))
+
+    @staticmethod
+    def join(parts: Sequence["Batch"]) -> "Batch":
+        if len(parts) == 1:
+            return parts[0]
+        givens = [part.givens for part in parts if part.givens is not None]
+        return Batch(
+            np.concatenate([part.cells for part in parts]),
+            np.concatenate(givens) if givens else None,
+            Labels.join([part.labels for part in parts]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class BoardStream:
+    """The boards of one job, read as `batches` is consumed."""
+
+    rules: RuleSet
+    batches: Iterable[Batch]
+
+
+@dataclass(frozen=True, eq=False)
+class VerdictBlock:
+    """The verdicts of consecutive boards, the first of which has index `start`."""
+
+    start: int
+    outcomes: Outcomes
+    labels: Labels
+
+
+def check_stream(stream: BoardStream) -> Iterator[VerdictBlock]:
+    start = 0
+    for batch in stream.batches:
+        outcomes = check(stream.rules, batch.cells, batch.givens, batch.malformed)
+        yield VerdictBlock(start, outcomes, batch.labels)
+        start += len(batch)
+
+
+def regroup(batches: Iterable[Batch], limit: Callable[[Batch], int]) -> Iterator[Batch]:
+    """Cut and join batches to `limit` boards each, never mixing some with givens and some not."""
+    held: list[Batch] = []
+    count = 0
+    for batch in batches:
+        most, at = limit(batch), 0
+        if held and (count >= most or (held[0].givens is None) != (batch.givens is None)):
+            yield Batch.join(held)
+            held, count = [], 0
+        while at < len(batch):
+            stop = min(len(batch), at + most - count)
+            held.append(batch if stop - at == len(batch) else batch.part(at, stop))
+            count, at = count + stop - at, stop
+            if count == most:
+                yield Batch.join(held)
+                held, count = [], 0
+    if held:
+        yield Batch.join(held)

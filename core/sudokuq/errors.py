@@ -1,0 +1,51 @@
+"""Every error that sudokuq raises. Callers tell them apart by `code`."""
+
+
+class SudokuqError(Exception):
+    """The root of all errors; `code` is the same in Python and over HTTP."""
+
+    code: str
+
+
+class BadInputError(SudokuqError):
+    code = "bad_input"
+
+
+class TooLargeError(SudokuqError):
+    code = "too_large"
+
+
+class UnknownJobError(SudokuqError):
+    code = "unknown_job"
+
+
+class KeyConflictError(SudokuqError):
+    code = "key_conflict"
+
+
+class BacklogFullError(SudokuqError):
+    code = "backlog_full"
+
+
+class UnavailableError(SudokuqError):
+    code = "unavailable"
+
+
+class RedisAwayError(UnavailableError):
+    """Redis did not answer, and may well be back in a moment."""
+
+
+class ReplyLostError(RedisAwayError):
+    """A call was sent but not answered, so it may have taken effect."""
+
+
+class WaitTimeoutError(SudokuqError):
+    code = "timeout"
+
+
+class JobFailedError(SudokuqError):
+    code = "job_failed"
+
+
+class JobCancelledError(SudokuqError):
+    code = "job_cancelled"

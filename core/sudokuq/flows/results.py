@@ -1,0 +1,89 @@
+"""Following a job: until it ends, or verdict by verdict."""
+
+from collections.abc import Generator
+from functools import partial
+
+from sudokuq.boards import VerdictBlock
+from sudokuq.errors import WaitTimeoutError
+from sudokuq.flows.session import Deadline, Flow, Pause, Session
+from sudokuq.ledger.labels import unpack_labels
+from sudokuq.ledger.ledger import Stored
+from sudokuq.ledger.packing import unpack_verdicts
+from sudokuq.ledger.records import JobRecord
+from sudokuq.rules.ruleset import RuleSet
+
+# Notifications do the waking; this covers a lost one, and notices that no worker is alive.
+RECHECK_SECONDS = 1.5
+CHUNKS_PER_READ = 4
+
+
+class Vigil:
+    """The waiting between two looks at a job."""
+
+    def __init__(
+        self, session: Session, timeout: float | None, recheck_seconds: float = RECHECK_SECONDS
+    ) -> None:
+        self.deadline = Deadline(timeout)
+        self._session, self._recheck_seconds = session, recheck_seconds
+        self._next_head_count = Deadline(recheck_seconds)
+        self._told = False
+
+    def wait(self, job: JobRecord) -> Generator[Pause, None, None]:
+        if not self.deadline.left:
+            raise WaitTimeoutError(
+                f"job {job.id} is not finished yet ({job.checked:,} of {job.total:,} boards "
+                "checked), and goes on"
+            )
+        if not (self._told or self._next_head_count.left):
+            self._next_head_count = Deadline(self._recheck_seconds / 2)
+            service = yield from self._session.persist(self._session.ledger.service, self.deadline)
+            if not service.workers:
+                self._told = True
+                self._session.notify(
+                    "no worker is alive; the job waits until you start one: sudokuq-worker"
+                )
+        yield Pause(min(self._recheck_seconds, self.deadline.left), job.id)
+
+
+def until_ended(session: Session, job_id: str, vigil: Vigil) -> Flow[JobRecord]:
+    """Yield the job as it changes, the last time in an ended state."""
+    while True:
+        job = yield from session.persist(lambda: session.ledger.job(job_id), vigil.deadline)
+        yield job
+        if job.ended:
+            return
+        yield from vigil.wait(job)
+
+
+def blocks(
+    session: Session, job_id: str, vigil: Vigil, first_chunk: int = 0
+) -> Flow[tuple[JobRecord, int, VerdictBlock | None]]:
+    """Yield the job with each checked chunk and its number, in order, until the job has ended.
+
+    The block is None when there is news of the job but no chunk to give: before each wait, and
+    at the end. Only an ended job is read past a gap.
+    """
+    number, ahead = first_chunk, 1
+    while True:
+        read = partial(session.ledger.read, job_id, range(number, number + ahead))
+        job, chunks = yield from session.persist(read, vigil.deadline)
+        ahead = CHUNKS_PER_READ
+        for stored in chunks:
+            if number >= job.chunks or (stored is None and not job.ended):
+                break
+            if stored is not None:
+                yield job, number, _unpack(job, stored)
+            number += 1
+        else:
+            if number < job.chunks:
+                continue
+        yield job, number, None
+        if job.ended:
+            return
+        yield from vigil.wait(job)
+
+
+def _unpack(job: JobRecord, stored: Stored) -> VerdictBlock:
+    outcomes = unpack_verdicts(RuleSet.from_spec(job.rules), stored.verdicts)
+    start, labels = unpack_labels(stored.labels, len(outcomes.marks))
+    return VerdictBlock(start, outcomes, labels)

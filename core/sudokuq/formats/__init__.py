@@ -1,0 +1,1 @@
+"""Reading boards: bytes are decoded, a layout is detected, and its reader yields batches."""

@@ -1,0 +1,164 @@
+"""Splitting a row or a board into its cells, however it is written."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from sudokuq.boards import Fault
+
+#: A string has a cell per character; a list has whatever the user put there.
+Tokens = Sequence[Any]
+
+ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+?(?:1[1-9]|[2-9]\d|\d{3})")
+BORDER = re.compile(r"(?=.*(?:--|==|__|~~|\+|[─━═┄┈╌]))[\s\-=+|*:.'`_~─-╿]+")
+_SEPARATOR = re.compile(r"""[\s,;|/!\[\](){}"'─-╿]""")
+_SEPARATORS = re.compile(r"[\s,;|/]+")
+_OUTER_BRACKETS = re.compile(r"^[ ,]*[\[({]+|[\])}]+[ ,;]*$")
+_INNERMOST_LIST = re.compile(r"[\[({]([^\[\](){}]*)[\])}]")
+_TIDY = str.maketrans(
+    dict.fromkeys("│┃║┆┊╎¦!", "|") | dict.fromkeys("[](){}\"'\xa0\u2009\u202f\u3000", " ")
+)
+_LONG_CELL = re.compile(r"-?\d{1,2}[.,]0*|null|none|nan|\*\*\w\w?\*\*", re.IGNORECASE)
+
+
+class MalformedError(Exception):
+    """Never leaves the readers: it becomes a malformed verdict."""
+
+    def __init__(self, code: str, message: str) -> None:
+        self.fault = Fault(code, message)
+
+
+def split_row(text: str) -> Tokens:
+    """The cells of one line: characters, groups of characters, or separated values."""
+    if not _SEPARATOR.search(text):
+        return text
+    fields = _fields(text)
+    return fields if _are_cells(fields) else "".join(fields)
+
+
+def split_board(value: object) -> Tokens:
+    """The cells of a board in reading order. Checks its shape, but not its size or symbols."""
+    if isinstance(value, str):
+        return _split_text(value)
+    if isinstance(value, Fault):
+        raise MalformedError(*value)
+    if isinstance(value, list | tuple):
+        return _split_list(value)
+    if isinstance(value, bytes):
+        return _split_text(value.decode(errors="replace"))
+    if hasattr(value, "tolist"):
+        return split_board(value.tolist())
+    if type(value) is int and 10**12 <= value < 10**625:
+        return str(value)
+    what = "the value is missing or null" if value is None else f"found {_describe(value)}"
+    raise MalformedError("bad_record", f"no board here: {what}")
+
+
+def is_row(value: object) -> bool:
+    """Whether an item of a list is several cells, not one."""
+    if isinstance(value, str):
+        return len(value) > 2 and not _LONG_CELL.fullmatch(value.strip()) and len(value.strip()) > 2
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, dict):
+        return "an object"
+    if isinstance(value, int | float):
+        return "true or false" if isinstance(value, bool) else "a number"
+    return f"a value of type {type(value).__name__}"
+
+
+def _split_list(items: Sequence[object]) -> Tokens:
+    if not any(map(is_row, items[:3])) or (len(items) > 50 and not is_row(items[-1])):
+        return items
+    rows: list[Tokens] = []
+    for number, item in enumerate(items):
+        if isinstance(item, list | tuple):
+            rows.append(split_row(item[0]) if len(item) == 1 and type(item[0]) is str else item)
+        elif isinstance(item, str):
+            rows.append(split_row(item))
+        elif hasattr(item, "tolist") and is_row(item):
+            rows.append(item.tolist())
+        else:
+            raise MalformedError("bad_shape", f"row {number} is not a row of cells")
+    return _join_rows(rows)
+
+
+def _join_rows(rows: list[Tokens]) -> Tokens:
+    widths = list(map(len, rows))
+    if len(rows) == 1:
+        return rows[0]
+    if set(widths) != {len(rows)}:
+        usual = len(rows) if len(rows) in widths else max(widths, key=widths[:30].count, default=0)
+        for number, width in enumerate(widths):
+            if width != usual:
+                raise MalformedError("bad_shape", f"row {number} has {width} cells, not {usual}")
+        raise MalformedError("bad_shape", f"{len(rows)} rows of {usual} cells are not a square")
+    if all(type(row) is str for row in rows):
+        return "".join(rows)  # type: ignore[arg-type]
+    return list(chain.from_iterable(rows))
+
+
+def _split_text(text: str) -> Tokens:
+    if not _SEPARATOR.search(text):
+        return text
+    text = text.strip(" \n\r\xa0")
+    if not _SEPARATOR.search(text.strip()):
+        return text.strip()
+    if len(lists := _INNERMOST_LIST.findall(text)) > 1 and text[0] in "[({":
+        return _join_rows([split_row(" ".join(row.split())) for row in lists])
+    if "\n" in text and not lists:
+        return _join_rows(_rows_of_block(text))
+    if "," in text and (between_rows := re.search("[;/|]", text)):
+        return _join_rows([split_row(row) for row in text.split(between_rows[0]) if row.strip()])
+    fields = _fields(text.replace("\n", " "))
+    if _are_cells(fields):
+        return fields
+    fields = [field for field in fields if field]
+    # Groups of unequal length would shift the cells; left as it is, the text is refused.
+    return "".join(fields) if len(set(map(len, fields))) == 1 else text
+
+
+def _rows_of_block(text: str) -> list[Tokens]:
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("```")]
+    rows = [split_row(line) for line in lines]
+    if all(len(row) == len(rows) for row in rows):
+        return rows  # Even a line of dashes is a row, if the board is square with it.
+    return [row for row, line in zip(rows, lines, strict=True) if not BORDER.fullmatch(line)]
+
+
+def _fields(text: str) -> list[str]:
+    text = _OUTER_BRACKETS.sub("", text.strip(" ")).translate(_TIDY)
+    for delimiter in "\t;,":
+        if delimiter in text:
+            fields = [field.strip() for field in text.split(delimiter)]
+            if len(fields) >= 4 and not any(" " in field or "|" in field for field in fields):
+                return fields
+    if "|" in text and (fields := _walled_fields(text.strip())):
+        return fields
+    return [field for field in _SEPARATORS.split(text) if field]
+
+
+def _walled_fields(text: str) -> list[str]:
+    """Cells between walls, where a blank stands for an empty cell; nothing if it does not."""
+    parts = text.removeprefix("|").removesuffix("|").split("|")
+    if any(" " in part for part in parts):
+        parts = [part for part in parts if part]  # Among padded cells, || is a thick wall.
+    cells = [part.strip() for part in parts]
+    if len(cells) >= 4 and not any(" " in cell for cell in cells) and _are_cells(cells):
+        return cells
+    spaced = all(len(part) == len(parts[0]) and not part[::2].strip() for part in parts)
+    if spaced and len(parts) > 1 and len(parts[0]) % 2 and text[0] == "|":
+        return [cell.strip() for part in parts for cell in part[1::2]]
+    return []
+
+
+def _are_cells(fields: list[str]) -> bool:
+    """Whether each field is one cell, and not a group of them."""
+    pairs = len(fields) in (2, 3, 4, 8) and all(len(field) == 2 for field in fields)
+    if pairs and (len(fields) < 4 or any(field[0] not in "0-" for field in fields)):
+        return False
+    groups = sum(len(field) > 2 and not _LONG_CELL.fullmatch(field) for field in fields)
+    return groups * 4 <= len(fields) - 1

@@ -1,0 +1,39 @@
+"""What a user can tell the readers, and the limits that they keep to."""
+
+from dataclasses import dataclass
+
+from sudokuq.errors import BadInputError
+
+FORMATS = ("lines", "grids", "json", "jsonl", "xml", "sdk", "parquet", "excel")
+_ALIASES = {"csv": "lines", "tsv": "lines", "grid": "grids", "ndjson": "jsonl", "xlsx": "excel"}
+
+MAX_LINE_BYTES = 1 << 20
+MAX_DOCUMENT_BYTES = 32 << 20
+MAX_JSON_DEPTH = 64
+MAX_ID_LENGTH = 512
+#: Detection looks at this many lines or records, and no further.
+SAMPLE_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class InputOptions:
+    input_format: str | None = None
+    symbols: str | None = None
+    field: str | None = None
+    id_field: str | None = None
+    givens_field: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.input_format is not None and self.format not in FORMATS:
+            raise BadInputError(
+                f"unknown input format {self.input_format[:40]!r}; use one of {', '.join(FORMATS)}"
+            )
+
+    @property
+    def format(self) -> str | None:
+        name = self.input_format and self.input_format.lower()
+        return name and _ALIASES.get(name, name)
+
+    @property
+    def names_fields(self) -> bool:
+        return (self.field, self.id_field, self.givens_field) != (None, None, None)

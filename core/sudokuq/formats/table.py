@@ -1,0 +1,190 @@
+"""Text with a board a line, alone or among other fields: finding its layout."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sudokuq.boards import Fault
+from sudokuq.errors import BadInputError
+from sudokuq.formats.cells import BORDER
+from sudokuq.formats.columns import Column, cell_spans, fields_of, pick, usual_width
+from sudokuq.formats.decoding import is_comment
+from sudokuq.formats.delimited import SEPARATORS, Line, joined, split_fields
+from sudokuq.formats.fields import Choice, choose_fields, names_a_board
+from sudokuq.formats.notation import (
+    SIZE_BY_CELLS,
+    board_size,
+    cell_share,
+    resembles_board,
+    tokens_of,
+)
+from sudokuq.formats.options import InputOptions
+from sudokuq.formats.records import NoBoardsError, Record, Skipped
+
+_COUNT_OR_DATE = re.compile(r"[1-9]\d{0,8}|\d{1,4}[-./]\d\d?[-./]\d{2,4}")
+_TOTAL = re.compile(r"\W*totals?\b[\W\d]{0,40}", re.IGNORECASE)
+# Trying a separator on this many lines is enough to rank it.
+_TRIAL_LINES = 40
+
+
+class Trial(NamedTuple):
+    """How well a separator explains the first lines."""
+
+    cells: int
+    damaged: int
+    separator: str
+
+
+@dataclass
+class Table:
+    separator: str
+    #: The number of the first line after the titles and the header.
+    first_line: int
+    header: list[str]
+    width: int
+    choice: Choice[Column]
+    #: Whether the user chose the field, so that boards in other fields are not our concern.
+    stated: bool
+    skipped: Skipped = field(default_factory=Skipped)
+
+    def record(self, line: Line) -> Record | None:
+        """Every line gives a verdict, except those that are clearly no record."""
+        number, text = line
+        row = split_fields(text, self.separator)
+        if number < self.first_line or not any(row) or row == self.header:
+            return None
+        board = pick(row, self.choice.board.key, self.width)
+        if is_comment(text) and not (
+            text[1:2].isalnum() and board_size(board) and "#" not in str(board)
+        ):
+            if any(map(resembles_board, text.lstrip("#/ ").split()[:1])):
+                self.skipped.add(number)
+            return None
+        if (BORDER.fullmatch(text) or _TOTAL.fullmatch(text)) and not self._is_sized(board):
+            self.skipped.add(number)
+            return None
+        givens, name = (f and pick(row, f.key, self.width) for f in self.choice[1:])
+        if len(row) != self.width and not self.stated and isinstance(self.choice.board.key, int):
+            board = self._among(row, board)
+        return Record(number, board, givens, name or None)
+
+    def _is_sized(self, board: object) -> bool:
+        """A line of dashes as long as a board is an empty board."""
+        return board_size(board) == (self.choice.board.size or 9)
+
+    def _among(self, row: list[str], board: object) -> object:
+        """The board of a line with other fields than the rest, which may have moved it."""
+        boards = [value for value in row if board_size(value)]
+        if len(boards) > 1 + bool(self.choice.givens):
+            return Fault("bad_record", f"the line holds {len(boards)} boards, more than the others")
+        return boards[0] if boards and not self.choice.givens else board
+
+
+def best_separator(lines: Sequence[Line]) -> Trial:
+    trials = [_try(lines, separator) for separator in SEPARATORS]
+    return max(trials, key=lambda trial: (trial.cells, trial.damaged))
+
+
+def _try(lines: Sequence[Line], separator: str) -> Trial:
+    if separator and not any(separator in text for _, text in lines):
+        return Trial(0, 0, separator)
+    rows = [split_fields(text, separator) for _, text in _content(lines, separator)]
+    for some in (rows[:_TRIAL_LINES], rows[_TRIAL_LINES:]):
+        try:
+            spans = cell_spans([], some)
+        except BadInputError:  # Cells, though it is not clear which: the header may tell.
+            return Trial(sum(map(len, some)), 0, separator)
+        values = [v for row in some for v in (*(row[s] for s in spans), *row) if len(v) > 9]
+        cells = sum((board_size(value) or 0) ** 2 for value in values)
+        damaged = sum(map(resembles_board, values)) if not cells else 0
+        if cells or damaged:
+            return Trial(cells, damaged, separator)
+    return Trial(0, 0, separator)
+
+
+def _content(lines: Sequence[Line], separator: str) -> list[Line]:
+    return [
+        line
+        for line in joined(lines, separator)
+        if line.text.strip(" \t,;")
+        and not (is_comment(line.text) and not _numbered_with_hash(line.text))
+        and not BORDER.fullmatch(line.text)
+    ]
+
+
+def _numbered_with_hash(text: str) -> bool:
+    return bool(re.match(r"#\w{0,12}[,;:\t]|#\d{1,12} +\S{16}", text))
+
+
+def detect_table(lines: Sequence[Line], separator: str, options: InputOptions) -> Table:
+    content = _content(lines, separator) or [line for line in lines if board_size(line.text)]
+    rows = [split_fields(text, separator) for _, text in content]
+    first = next((at for at, row in enumerate(rows) if _holds_board(row, options)), None)
+    if first is None:
+        raise NoBoardsError
+    width = usual_width(rows[first:])
+    header_at = _find_header(rows[:first], rows[first], width)
+    if header_at is not None:
+        start = header_at + 1
+    else:
+        start = next((at for at in range(first) if _may_be_record(rows[at], width)), first)
+    header = [] if header_at is None else rows[header_at]
+    choice = choose_fields(fields_of(header, rows[start:]), options)
+    first_line = content[start - 1].number + 1 if start else 1
+    table = Table(separator, first_line, header, width, choice, options.field is not None)
+    for at in range(start):
+        if at != header_at:
+            table.skipped.add(content[at].number)
+    return table
+
+
+def _holds_board(row: list[str], options: InputOptions) -> bool:
+    if _counts_up(row) or (len(row) == 1 and _counts_up(tokens_of(row[0]))):
+        return False
+    if options.symbols and any(len(tokens_of(value)) in SIZE_BY_CELLS for value in row):
+        return True
+    return any(map(resembles_board, row)) or (len(row) >= 16 and cell_share(row) > 0.8)
+
+
+def _counts_up(row: Sequence[object]) -> bool:
+    """Whether these are column numbers, as pandas writes for a header."""
+    names = [name for name in row if name != ""]
+    starts = (0, 1) if len(names) > 25 else (0,)
+    return any(names == [str(n) for n in range(at, at + len(names))] for at in starts)
+
+
+def _find_header(before: list[list[str]], record: list[str], width: int) -> int | None:
+    def could_be(row: list[str]) -> bool:
+        names = [name for name in row if name]
+        if len(names) < min(2, sum(map(bool, record))) or abs(len(row) - width) > width // 2:
+            return width > 1 and len(row) == width and _counts_up(row)
+        same_series = any(
+            re.search(r"\d", name) and re.sub(r"\d", "", name) == re.sub(r"\d", "", value)
+            for name, value in zip(row, record, strict=False)
+        )
+        wordy = all(
+            cell_share(name) < 1 and not resembles_board(name) for name in names[1:] or names
+        )
+        return _counts_up(row) or (wordy and not same_series)
+
+    candidates = [at for at, row in enumerate(before) if could_be(row)]
+    named = [at for at in candidates if any(map(names_a_board, before[at]))]
+    # Above a lone column, anything but its name is a title.
+    return max(named or (candidates if width > 1 else []), default=None)
+
+
+def _may_be_record(row: list[str], width: int) -> bool:
+    filled = [value for value in row if value]
+    if len(filled) == 1 and (
+        _COUNT_OR_DATE.fullmatch(filled[0]) or _counts_up(tokens_of(filled[0]))
+    ):
+        return False
+    if any(
+        cell_share(value) >= (0.6 if len(value) > 25 else 1)
+        and len(value) > 3
+        and not _COUNT_OR_DATE.fullmatch(value)
+        for value in filled
+    ):
+        return True
+    return len(row) == width and len(filled) > 1

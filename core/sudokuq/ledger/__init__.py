@@ -1,0 +1,1 @@
+"""Jobs in Redis. Nothing outside this package knows a key or a stored byte."""

@@ -1,0 +1,55 @@
+"""A chunk's labels as bytes: format version 1. A first chunk with no labels stores nothing.
+
+Header  the first board's index (8 bytes), and the lengths of the next two parts (4 each)
+Lines   zlib of the differences between line numbers (8 bytes each)
+Ids     each as a JSON string and a newline
+Rest    zlib of the JSON [[[position, code, message], ...], [[position, file, symbols], ...]]
+"""
+
+import json
+import struct
+import zlib
+
+import numpy as np
+
+from sudokuq.boards import Fault, Labels, Origin
+
+_HEADER = struct.Struct("<QII")
+_PLAIN = {0: Origin()}
+
+
+def pack_labels(start: int, labels: Labels) -> bytes:
+    lines = ids = rest = b""
+    if labels.lines is not None:
+        lines = zlib.compress(np.diff(labels.lines, prepend=0).astype("<i8").tobytes(), 1)
+    if labels.ids is not None:
+        ids = b"\n".join([*labels.ids, b""])
+    if labels.faults or labels.origins != _PLAIN:
+        faults = [[at, *fault] for at, fault in labels.faults.items()]
+        origins = [[at, *origin] for at, origin in labels.origins.items()]
+        rest = zlib.compress(json.dumps([faults, origins]).encode(), 1)
+    if not (start or lines or ids or rest):
+        return b""
+    return b"".join([_HEADER.pack(start, len(lines), len(ids)), lines, ids, rest])
+
+
+def unpack_labels(packed: bytes, count: int) -> tuple[int, Labels]:
+    """The index of the chunk's first board, and its labels."""
+    if not packed:
+        return 0, Labels(count)
+    start, lines_length, ids_length = _HEADER.unpack_from(packed)
+    ids_at = _HEADER.size + lines_length
+    lines = None
+    if lines_length:
+        lines = np.frombuffer(zlib.decompress(packed[_HEADER.size : ids_at]), "<i8").cumsum()
+    ids = packed[ids_at : ids_at + ids_length - 1].split(b"\n") if ids_length else None
+    if not (rest := packed[ids_at + ids_length :]):
+        return start, Labels(count, lines, ids)
+    faults, origins = json.loads(zlib.decompress(rest))
+    return start, Labels(
+        count,
+        lines,
+        ids,
+        {at: Fault(code, message) for at, code, message in faults},
+        {at: Origin(file, symbols and tuple(symbols)) for at, file, symbols in origins},
+    )

@@ -1,0 +1,127 @@
+"""Boards and verdicts as bytes: format version 1. All numbers are little-endian.
+
+Boards    a flag byte (1: with givens), then a row per board: its cells, then its givens.
+          Up to 14×14, a byte holds a cell of the first half low and one of the second high.
+          A malformed board's row starts with 0xFF.
+Verdicts  the flag byte and the number of boards (4 bytes), then a mark (2 bytes) per board;
+          then per invalid board its row, and a bit per unit that has a repeat;
+          then the mask of repeated digits (2 bytes; 4 from 16×16) for each of those bits.
+"""
+
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sudokuq.boards import Batch
+from sudokuq.rules.kernel import Cells
+from sudokuq.rules.outcomes import INVALID, STATUS_SHIFT, Outcomes
+from sudokuq.rules.ruleset import RuleSet
+from sudokuq.rules.units import unit_table
+
+_HEADER = struct.Struct("<?I")
+_MALFORMED_ROW = 0xFF
+_LARGEST_HALVED_SIZE = 14  # Two 15s in a byte would read as malformed.
+
+
+def stored_bytes(rules: RuleSet, with_givens: bool) -> int:
+    """The most that one board takes, on its way in or out."""
+    table = unit_table(rules)
+    return max(_row_width(rules.size, with_givens), len(table.units) * table.mask_type.itemsize)
+
+
+def pack_boards(rules: RuleSet, batch: Batch) -> bytes:
+    rows = _to_rows(rules.size, batch.cells, batch.givens)
+    if batch.labels.faults:
+        rows = rows.copy()
+        rows[batch.malformed, 0] = _MALFORMED_ROW
+    return b"".join([bytes([batch.givens is not None]), np.ascontiguousarray(rows).data])
+
+
+def has_givens(packed_boards: bytes) -> bool:
+    return bool(packed_boards[0])
+
+
+def unpack_boards(
+    rules: RuleSet, chunks: Sequence[bytes]
+) -> tuple[Cells, Cells | None, NDArray[np.intp], list[int]]:
+    """Join like chunks into cells, givens, the malformed positions and each chunk's length."""
+    with_givens = has_givens(chunks[0])
+    width = _row_width(rules.size, with_givens)
+    joined = bytearray().join([memoryview(chunk)[1:] for chunk in chunks])
+    rows = np.frombuffer(joined, np.uint8).reshape(-1, width)
+    malformed = np.flatnonzero(rows[:, 0] == _MALFORMED_ROW)
+    rows[malformed] = 0
+    lengths = [(len(chunk) - 1) // width for chunk in chunks]
+    return *_from_rows(rules.size, rows, with_givens), malformed, lengths
+
+
+def pack_verdicts(outcomes: Outcomes, lengths: list[int]) -> Iterator[tuple[bytes, list[int]]]:
+    """Cut outcomes back into chunks: their bytes, and (valid, invalid, malformed, solved)."""
+    size, hit = outcomes.rules.size, outcomes.repeated != 0
+    rows = _to_rows(size, outcomes.cells, outcomes.givens)
+    evidence = np.concatenate([rows, np.packbits(hit, axis=1, bitorder="little")], axis=1)
+    masks = outcomes.repeated.ravel().compress(hit.ravel())
+
+    edges = [0, *accumulate(lengths)]
+    counts = np.add.reduceat(outcomes.flags(), edges[:-1], axis=1, dtype=np.intp).T.tolist()
+    invalid_edges = np.searchsorted(outcomes.invalid, edges)
+    mask_edges = np.concatenate([[0], hit.sum(axis=1).cumsum()])[invalid_edges]
+    sections = zip(
+        _cut(outcomes.marks.astype("<u2").tobytes(), np.multiply(edges, 2)),
+        _cut(evidence.tobytes(), invalid_edges * evidence.shape[1]),
+        _cut(masks.astype(masks.dtype.newbyteorder("<")).tobytes(), mask_edges * masks.itemsize),
+        strict=True,
+    )
+    with_givens = outcomes.givens is not None
+    for length, parts, count in zip(lengths, sections, counts, strict=True):
+        yield b"".join([_HEADER.pack(with_givens, length), *parts]), count
+
+
+def unpack_verdicts(rules: RuleSet, packed: bytes) -> Outcomes:
+    table = unit_table(rules)
+    with_givens, length = _HEADER.unpack_from(packed)
+    marks = np.frombuffer(packed, "<u2", length, _HEADER.size)
+    start, units = _HEADER.size + marks.nbytes, len(table.units)
+    if start == len(packed):
+        no_cells = np.empty((0, rules.size**2), np.uint8)
+        no_masks = np.empty((0, units), table.mask_type)
+        return Outcomes(rules, marks, no_cells, no_cells if with_givens else None, no_masks)
+    invalid = int(np.count_nonzero(marks >> STATUS_SHIFT == INVALID))
+    width = _row_width(rules.size, with_givens)
+    evidence = np.frombuffer(packed, np.uint8, invalid * (width + (units + 7) // 8), start)
+    rows, bits = np.hsplit(evidence.reshape(invalid, -1), [width])
+    hit = np.unpackbits(bits, axis=1, count=units, bitorder="little").view(np.bool_)
+    repeated = np.zeros(hit.shape, table.mask_type)
+    repeated[hit] = np.frombuffer(packed[start + evidence.size :], repeated.dtype.newbyteorder("<"))
+    return Outcomes(rules, marks, *_from_rows(rules.size, rows, with_givens), repeated)
+
+
+def _cut(data: bytes, edges: NDArray[np.intp]) -> list[bytes]:
+    return [data[start:stop] for start, stop in pairwise(edges.tolist())]
+
+
+def _row_width(size: int, with_givens: bool) -> int:
+    cells = size * size * (1 + with_givens)
+    return (cells + 1) // 2 if size <= _LARGEST_HALVED_SIZE else cells
+
+
+def _to_rows(size: int, cells: Cells, givens: Cells | None) -> Cells:
+    both = cells if givens is None else np.concatenate([cells, givens], axis=1)
+    if size > _LARGEST_HALVED_SIZE:
+        return both
+    half = _row_width(size, givens is not None)
+    # With an odd number of cells the halves overlap, and the middle cell is stored twice.
+    rows: Cells = both[:, :half] | (both * np.uint8(16))[:, -half:]
+    return rows
+
+
+def _from_rows(size: int, rows: Cells, with_givens: bool) -> tuple[Cells, Cells | None]:
+    area, both = size * size, rows
+    if size <= _LARGEST_HALVED_SIZE:
+        both = np.empty((len(rows), area * (1 + with_givens)), np.uint8)
+        both[:, -rows.shape[1] :] = rows >> 4
+        both[:, : rows.shape[1]] = rows & 15
+    return both[:, :area], both[:, area:] if with_givens else None

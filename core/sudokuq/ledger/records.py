@@ -1,0 +1,140 @@
+"""What the ledger says about a job and about the service."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from sudokuq.errors import (
+    JobCancelledError,
+    JobFailedError,
+    SudokuqError,
+    UnavailableError,
+    UnknownJobError,
+)
+from sudokuq.ledger.keys import LANES
+
+#: The version of everything stored in Redis. Each release reads all earlier ones.
+FORMAT = 1
+RECORD_FIELDS = (
+    *("format", "state", "rules", "total", "valid", "invalid", "malformed", "solved"),
+    *("given_up", "chunks", "created", "finished", "ttl"),
+)
+#: Upper bounds of the histogram of the time from submit to done.
+DURATION_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
+END_STATES = ("done", "failed", "cancelled")
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+class JobRecord(NamedTuple):
+    id: str
+    state: str
+    rules: str
+    total: int
+    valid: int
+    invalid: int
+    malformed: int
+    solved: int
+    #: Boards in chunks that ran out of attempts.
+    given_up: int
+    chunks: int
+    created_ms: int
+    finished_ms: int
+    ttl_ms: int
+
+    @staticmethod
+    def parse(job_id: str, values: Sequence[bytes | None]) -> "JobRecord | None":
+        """Read RECORD_FIELDS. A job without a total is still being uploaded, so unknown."""
+        version, state, rules, *numbers = values
+        if version is not None and int(version) > FORMAT:
+            raise newer_format(job_id)
+        if state is None or rules is None or numbers[0] is None:
+            return None
+        return JobRecord(job_id, state.decode(), rules.decode(), *[int(n or 0) for n in numbers])
+
+    @property
+    def checked(self) -> int:
+        return self.valid + self.invalid + self.malformed
+
+    @property
+    def ended(self) -> bool:
+        return self.state in END_STATES
+
+    def as_dict(self) -> dict[str, Any]:
+        """The job as users see it."""
+        failed = self.state == "failed"
+        return {
+            "id": self.id,
+            "state": self.state,
+            "total": self.total,
+            "checked": self.checked,
+            "valid": self.valid,
+            "invalid": self.invalid,
+            "malformed": self.malformed,
+            "solved": self.solved,
+            "created_at": _moment(self.created_ms),
+            "finished_at": _moment(self.finished_ms) if self.ended else None,
+            "expires_at": _moment(self.finished_ms + self.ttl_ms) if self.ended else None,
+            "error": {"code": "too_many_attempts", "message": self._failure} if failed else None,
+        }
+
+    def shortfall(self) -> SudokuqError | None:
+        """What a reader must be told about a job that ended without all its verdicts."""
+        if self.state == "failed":
+            return JobFailedError(f"job {self.id} failed: {self._failure}")
+        if self.state == "cancelled":
+            return JobCancelledError(
+                f"job {self.id} was cancelled; "
+                f"{self.total - self.checked:,} of {self.total:,} boards have no verdict"
+            )
+        return None
+
+    @property
+    def _failure(self) -> str:
+        return (
+            f"{self.given_up:,} of {self.total:,} boards have no verdict, because every worker "
+            "that took them died or fell silent; see the workers' logs, then retry the job"
+        )
+
+
+@dataclass(frozen=True)
+class ServiceRecord:
+    workers: int
+    oldest_wait_seconds: float
+    failed_jobs: list[str]
+    totals: dict[str, int]
+
+    def total(self, name: str) -> int:
+        return self.totals.get(name, 0)
+
+    def as_dict(self, warnings: list[str]) -> dict[str, Any]:
+        return {
+            "workers": self.workers,
+            "waiting_boards": sum(self.total(f"boards:{lane}") for lane in LANES),
+            "oldest_wait_seconds": self.oldest_wait_seconds,
+            "failed_jobs": self.failed_jobs,
+            "backlog_bytes": sum(self.total(f"bytes:{lane}") for lane in LANES),
+            "queues": {
+                lane: {
+                    "waiting_boards": self.total(f"boards:{lane}"),
+                    "waiting_chunks": self.total(f"chunks:{lane}"),
+                }
+                for lane in LANES
+            },
+            "warnings": warnings,
+        }
+
+
+def unknown_job(job_id: str) -> UnknownJobError:
+    return UnknownJobError(
+        f"there is no job {str(job_id)[:64]!r}; it may have expired or been deleted, "
+        "so check the id, the Redis URL and the namespace"
+    )
+
+
+def newer_format(job_id: str) -> UnavailableError:
+    return UnavailableError(f"job {job_id} was stored by a newer sudokuq; upgrade to open it")
+
+
+def _moment(milliseconds: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=milliseconds)

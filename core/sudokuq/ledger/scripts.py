@@ -1,0 +1,42 @@
+"""Loading the Lua scripts, each of which is one atomic change to the ledger."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import sha1
+from pathlib import Path
+from string import Template
+
+from sudokuq.ledger.keys import CHUNK_TASK, Keys
+from sudokuq.ledger.records import DURATION_BUCKETS_MS, FORMAT, RECORD_FIELDS
+
+_FOLDER = Path(__file__).with_name("lua")
+_INCLUDE = re.compile(r"^--@include (\w+)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Script:
+    source: bytes
+    sha: bytes
+
+
+@lru_cache(256)
+def load_script(namespace: str, name: str) -> Script:
+    """A script with its includes expanded, and the namespace's key names filled in."""
+    source = Template(_expand(name, set())).substitute(
+        vars(Keys(namespace)),
+        format=FORMAT,
+        chunk_task=CHUNK_TASK,
+        record_fields=", ".join(map(repr, RECORD_FIELDS)),
+        duration_buckets=", ".join(map(str, DURATION_BUCKETS_MS)),
+    )
+    sha = sha1(source.encode(), usedforsecurity=False).hexdigest()
+    return Script(source.encode(), sha.encode())
+
+
+def _expand(name: str, included: set[str]) -> str:
+    if name in included:
+        return ""
+    included.add(name)
+    text = (_FOLDER / f"{name}.lua").read_text(encoding="utf-8")
+    return _INCLUDE.sub(lambda match: _expand(f"shared/{match[1]}", included), text)

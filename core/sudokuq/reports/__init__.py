@@ -1,0 +1,1 @@
+"""Writing verdicts: JSON Lines, CSV and text."""

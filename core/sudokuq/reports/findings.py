@@ -1,0 +1,105 @@
+"""What is wrong with each invalid board, phrased by a report's own wording."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sudokuq.boards import Origin, VerdictBlock
+from sudokuq.rules.collisions import colliding_cells, find_collisions
+from sudokuq.rules.outcomes import changed
+from sudokuq.rules.ruleset import RuleSet
+from sudokuq.rules.units import unit_table
+from sudokuq.rules.variants import Cell
+
+T = TypeVar("T")
+# Reports work on this many cells at a time: a badly broken board has kilobytes of collisions.
+PIECE_CELLS = 250_000
+
+
+class Repeat(NamedTuple):
+    unit: str
+    unit_index: int | None
+    digit: int
+    #: How the input wrote the digit, unless it wrote the number.
+    symbol: str | None
+    cells: list[Cell]
+
+
+class Change(NamedTuple):
+    cell: Cell
+    given: int
+    found: int | None
+
+
+class Piece(NamedTuple):
+    """Some of a block's selected boards, all of one origin."""
+
+    positions: NDArray[np.intp]
+    origin: Origin
+
+
+def pieces(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[Piece]:
+    step = PIECE_CELLS // block.outcomes.rules.size**2
+    if len(block.labels.origins) == 1 and 0 < block.labels.count <= step:
+        if len(positions):
+            yield Piece(positions, block.labels.origins[0])
+        return
+    for start, stop, origin in block.labels.origin_runs():
+        edges = np.searchsorted(positions, [*range(start, stop, step), stop]).tolist()
+        for first, end in pairwise(edges):
+            if first < end:
+                yield Piece(positions[first:end], origin)
+
+
+class Phraser(Generic[T]):
+    """Phrases each distinct collision once, however many boards have it."""
+
+    def __init__(self, phrase: Callable[[Repeat], T]) -> None:
+        self._phrase = phrase
+        self._book = lru_cache(4)(self._open_book)
+
+    def _open_book(self, rules: RuleSet, symbols: tuple[str, ...] | None) -> Callable[[int], T]:
+        table = unit_table(rules)
+
+        @lru_cache(1 << 15)
+        def look_up(key: int) -> T:
+            unit, digit, places = key >> 40, key >> 32 & 0xFF, key & 0xFFFFFFFF
+            symbol = symbols[digit - 1] if symbols and symbols[digit - 1] != str(digit) else None
+            cells = colliding_cells(table, unit, places)
+            number = table.units[unit].number
+            return self._phrase(Repeat(table.kinds[unit], number, digit, symbol, cells))
+
+        return look_up
+
+    def findings(
+        self, block: VerdictBlock, piece: Piece
+    ) -> Iterator[tuple[int, list[T], list[Change]]]:
+        """For each invalid board of the piece: its place in it, its collisions and its changes."""
+        outcomes = block.outcomes
+        if not len(outcomes.cells):
+            return
+        first, end = np.searchsorted(outcomes.invalid, piece.positions[[0, -1]] + (0, 1)).tolist()
+        invalid = outcomes.invalid[first:end]
+        places = np.searchsorted(piece.positions, invalid)
+        if first == end or piece.positions[places[0]] != invalid[0]:
+            return  # A selection holds either all the invalid boards or none.
+        found = find_collisions(outcomes, slice(first, end))
+        keys = found.unit << 40 | found.digit.astype(np.int64) << 32 | found.places
+        phrases = list(map(self._book(outcomes.rules, piece.origin.symbols), keys.tolist()))
+        edges = np.searchsorted(found.board, np.arange(end - first + 1)).tolist()
+        for board, place in enumerate(places.tolist()):
+            changes = [] if outcomes.givens is None else _changes(block, first + board)
+            yield place, phrases[edges[board] : edges[board + 1]], changes
+
+
+def _changes(block: VerdictBlock, board: int) -> list[Change]:
+    assert block.outcomes.givens is not None
+    cells, givens = block.outcomes.cells[board], block.outcomes.givens[board]
+    return [
+        Change(divmod(at, block.outcomes.rules.size), int(givens[at]), int(cells[at]) or None)
+        for at in np.flatnonzero(changed(cells, givens)).tolist()
+    ]

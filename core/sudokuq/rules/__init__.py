@@ -1,0 +1,1 @@
+"""What makes a board valid: tables of units, and the bitmask kernel that walks them."""

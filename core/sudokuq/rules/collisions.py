@@ -1,0 +1,44 @@
+"""From the kernel's masks to collisions with their cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sudokuq.rules.outcomes import Outcomes
+from sudokuq.rules.units import UnitTable, unit_table
+from sudokuq.rules.variants import Cell
+
+
+class Collisions(NamedTuple):
+    """Parallel arrays with an entry per collision, in reporting order."""
+
+    #: Which of the invalid boards it is in.
+    board: NDArray[np.intp]
+    unit: NDArray[np.intp]
+    digit: NDArray[np.uint8]
+    #: Bit k is set if the unit's k-th cell holds the digit.
+    places: NDArray[np.int64]
+
+
+def find_collisions(outcomes: Outcomes, which: slice = slice(None)) -> Collisions:
+    """Every collision of the invalid boards, or of a slice of them."""
+    table = unit_table(outcomes.rules)
+    repeated, cells = outcomes.repeated[which], outcomes.cells[which]
+    hit = np.flatnonzero(repeated != 0)
+    digits = np.arange(table.size + 1).astype(table.mask_type)
+    entry, digit = np.nonzero(repeated.ravel()[hit, None] >> digits & 1 != 0)
+    board, unit = np.divmod(hit[entry], len(table.units))
+    if table.ranks[-1] != len(table.units) - 1:
+        order = np.lexsort((unit, digit, table.ranks[unit], board))
+        board, unit, digit = board[order], unit[order], digit[order]
+    places = np.zeros(len(board), np.int64)
+    first_cell, flat = board * table.size**2, cells.ravel()
+    for place, members in enumerate(table.members.T):
+        cell = members[unit]
+        places |= ((flat[first_cell + cell] == digit) & (cell >= 0)) << place
+    return Collisions(board, unit, digit.astype(np.uint8), places)
+
+
+def colliding_cells(table: UnitTable, unit: int, places: int) -> list[Cell]:
+    return [cell for place, cell in enumerate(table.units[unit].cells) if places >> place & 1]

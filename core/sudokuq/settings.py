@@ -1,0 +1,66 @@
+"""The SUDOKUQ_* environment variables.
+
+A plain dataclass: importing pydantic-settings would add a third of a second to every command.
+"""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Self
+
+from sudokuq.errors import BadInputError
+
+MAX_TTL_SECONDS = 10 * 365 * 86400
+
+
+@dataclass(frozen=True)
+class Settings:
+    redis_url: str = field(default="redis://localhost:6379/0", repr=False)
+    namespace: str = "sudokuq"
+    ttl_seconds: float = 86400
+    # A chunk takes milliseconds; the rest is slack for a worker short of CPU.
+    lease_seconds: float = 5
+    max_attempts: int = 5
+    max_backlog_mb: float = 256
+    api_token: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        # No colon, so that one namespace's keys can never be another's.
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", self.namespace):
+            raise BadInputError(
+                f"SUDOKUQ_NAMESPACE is {self.namespace!r}; "
+                "use up to 64 letters, digits, '_', '.' and '-'"
+            )
+
+    @classmethod
+    def from_env(cls, redis_url: str | None = None) -> Self:
+        """Read the environment, where an empty variable counts as unset."""
+        return cls(
+            redis_url=redis_url or _text("REDIS_URL") or cls.redis_url,
+            namespace=_text("NAMESPACE") or cls.namespace,
+            ttl_seconds=_number("TTL", cls.ttl_seconds, 0.001, MAX_TTL_SECONDS),
+            lease_seconds=_number("LEASE", cls.lease_seconds, 0.1, 3600),
+            max_attempts=int(_number("MAX_ATTEMPTS", cls.max_attempts, 1, 1000, int)),
+            max_backlog_mb=_number("MAX_BACKLOG_MB", cls.max_backlog_mb, 0.1, 10**7),
+            api_token=_text("API_TOKEN") or None,
+        )
+
+    @property
+    def max_backlog_bytes(self) -> int:
+        return int(self.max_backlog_mb * 2**20)
+
+
+def _text(name: str) -> str:
+    return os.environ.get(f"SUDOKUQ_{name}", "").strip()
+
+
+def _number(name: str, default: float, low: float, high: float, kind: type[float] = float) -> float:
+    text = _text(name)
+    try:
+        value = kind(text or default)
+        if low <= value <= high:
+            return value
+    except ValueError:
+        pass
+    wanted = "a whole number" if kind is int else "a number"
+    raise BadInputError(f"SUDOKUQ_{name} is {text!r}; it must be {wanted} from {low} to {high}")

@@ -1,0 +1,3 @@
+from sudokuq_producer.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""The command `sudokuq`: its subcommands, and how each way of ending becomes an exit status."""
+
+import os
+import signal
+import sys
+import traceback
+from typing import NoReturn
+
+import click
+
+from sudokuq import __version__
+from sudokuq.errors import RedisAwayError, SudokuqError
+from sudokuq_producer.commands import checking, managing, running
+from sudokuq_producer.commands.options import redis_option
+from sudokuq_producer.exits import BY_ERROR_CODE, Exit
+from sudokuq_producer.terminal import terminal
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        *(checking.check, checking.submit, checking.result),
+        *(managing.status, managing.cancel, managing.retry, managing.delete),
+        running.up,
+    ],
+    epilog="Example: sudokuq submit boards.txt --local",
+)
+@redis_option
+@click.version_option(__version__, prog_name="sudokuq", message="%(prog)s %(version)s")
+def sudokuq() -> None:
+    """Check that no digit repeats in a row, column or box of a Sudoku board.
+
+    A valid board need not be solvable. Rows, columns and boxes count from 0.
+    """
+
+
+def main() -> NoReturn:
+    # NumPy would start a thread per core, for algebra that we never do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # Unwind, so that nothing is left behind.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    try:
+        sys.exit(_run())
+    finally:
+        terminal.end_progress()
+
+
+def _run() -> int:
+    try:
+        return sudokuq.main(prog_name="sudokuq", standalone_mode=False) or Exit.OK
+    except click.ClickException as error:
+        error.show()
+        return Exit.WRONG_CALL
+    except (click.Abort, KeyboardInterrupt):
+        return Exit.INTERRUPTED
+    except RedisAwayError as error:
+        terminal.notice(
+            f"{error}; start one with `sudokuq up`, or point --redis or SUDOKUQ_REDIS_URL at yours"
+        )
+        return Exit.SERVICE_TROUBLE
+    except SudokuqError as error:
+        terminal.notice(str(error))
+        return BY_ERROR_CODE[error.code]
+    except Exception:
+        traceback.print_exc()
+        terminal.notice("this is a fault in sudokuq itself; please report it with the lines above")
+        return Exit.FAULT

@@ -1,0 +1,54 @@
+"""Following a job from the command line, and printing what it found."""
+
+from sudokuq.errors import WaitTimeoutError
+from sudokuq.flows import results
+from sudokuq.flows.session import Session
+from sudokuq.ledger.records import JobRecord
+from sudokuq.rules.outcomes import Counts
+from sudokuq_producer.exits import Exit
+from sudokuq_producer.output import Output
+from sudokuq_producer.terminal import terminal
+
+
+def collect(
+    session: Session, job_id: str, output: Output, timeout: float | None, lasting: bool = True
+) -> Exit:
+    """Print what is ready within `timeout`. A `lasting` job can be read again afterwards."""
+    vigil = results.Vigil(session, timeout)
+    trouble: Exception | None = None
+    try:
+        if output.streams:
+            for job, _, block in session.follow(results.blocks(session, job_id, vigil)):
+                if block:
+                    output.verdicts(block)
+                done = block.start + block.labels.count if block else job.checked
+                terminal.progress("collecting", done, done / job.total)
+        else:
+            for job in session.follow(results.until_ended(session, job_id, vigil)):
+                terminal.progress("checking", job.checked, job.checked / job.total)
+        trouble = job.shortfall()
+    except WaitTimeoutError as error:
+        trouble = error
+    if not output.streams:
+        _list_findings(session, job, output)
+    status = output.end(_counts(job), job.total, job_id if lasting else None)
+    if trouble:
+        raise trouble
+    return status
+
+
+def _list_findings(session: Session, job: JobRecord, output: Output) -> None:
+    """Read only as far as the text report goes."""
+    if not output.wants_more(_counts(job)):
+        return
+    for _, _, block in session.follow(
+        results.blocks(session, job.id, results.Vigil(session, None))
+    ):
+        if block:
+            output.verdicts(block)
+        if block is None or not output.wants_more(_counts(job)):
+            return
+
+
+def _counts(job: JobRecord) -> Counts:
+    return Counts(job.valid, job.invalid, job.malformed, job.solved)

@@ -1,0 +1,106 @@
+"""The commands that take boards or give verdicts."""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sudokuq_producer.commands.options import (
+    Seconds,
+    current_settings,
+    input_options,
+    open_session,
+    output_options,
+    redis_option,
+    waiting_options,
+)
+from sudokuq_producer.exits import Exit
+from sudokuq_producer.terminal import terminal
+
+if TYPE_CHECKING:
+    from sudokuq_producer.output import Output
+
+
+def _take_output(options: dict[str, Any]) -> "Output":
+    from sudokuq_producer.output import Output
+
+    return Output(*map(options.pop, ("form", "only", "summary", "require_solved")))
+
+
+@click.command(epilog="Example: sudokuq check boards.txt --only invalid --format csv")
+@input_options
+@output_options
+def check(**options: Any) -> Exit:
+    """Check boards in this process, with no queue.
+
+    INPUT is a file, a folder, a board on one line, or - for standard input (the default).
+    """
+    from sudokuq.boards import check_stream
+    from sudokuq.rules.outcomes import Counts
+    from sudokuq_producer.intake import open_inputs
+
+    output, counts = _take_output(options), Counts()
+    for block in check_stream(open_inputs("checking", **options)):
+        output.verdicts(block)
+        counts = counts.plus(block.outcomes.counts())
+    return output.end(counts, counts.checked)
+
+
+@click.command(epilog="Example: sudokuq submit boards.txt --wait --summary")
+@waiting_options
+@click.option("--local", is_flag=True, help="Use a private Redis and worker. Implies --wait.")
+@click.option("--key", metavar="KEY", help="Idempotency key: the same key gives the same job.")
+@click.option("--ttl", type=Seconds(0), metavar="S", help="Keep the finished job for S seconds.")
+@input_options
+@output_options
+@redis_option
+def submit(
+    wait: bool,
+    timeout: float | None,
+    local: bool,
+    key: str | None,
+    ttl: float | None,
+    **options: Any,
+) -> Exit:
+    """Queue boards as a job, and print its id.
+
+    INPUT is a file, a folder, a board on one line, or - for standard input (the default).
+    """
+    from sudokuq.flows.upload import Terms, upload
+    from sudokuq_producer.collect import collect
+    from sudokuq_producer.intake import open_inputs
+
+    shapes_output = options["form"] != "text" or any(
+        map(options.get, ("only", "summary", "require_solved"))
+    )
+    if shapes_output and not (wait or local):
+        terminal.notice("without --wait, submit prints only the job id and ignores output options")
+    output, settings = _take_output(options), current_settings()
+    terms = Terms(key, ttl) if timeout is None else Terms(key, ttl, timeout)
+    stream = open_inputs("submitting", **options)
+    with ExitStack() as resources:
+        if local:
+            from sudokuq_producer.local.stack import private_stack
+
+            settings = resources.enter_context(private_stack(settings))
+        session = open_session(settings)
+        job = session.finish(upload(session, stream, terms))
+        if not (wait or local):
+            terminal.print(job.id)
+            return Exit.OK
+        if not local:
+            terminal.notice(job.id, prefix="")
+        return collect(session, job.id, output, timeout, lasting=not local)
+
+
+@click.command(epilog="Example: sudokuq result JOB --wait --format jsonl")
+@click.argument("job")
+@waiting_options
+@output_options
+@redis_option
+def result(job: str, wait: bool, timeout: float | None, **options: Any) -> Exit:
+    """Print a job's verdicts, as far as they are ready."""
+    from sudokuq_producer.collect import collect
+
+    output = _take_output(options)
+    return collect(open_session(), job, output, timeout if wait else timeout or 0)

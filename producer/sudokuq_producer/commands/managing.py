@@ -1,0 +1,87 @@
+"""The commands that look at jobs and the service, or change a job."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sudokuq.reports.times import timestamp
+from sudokuq_producer.commands.options import open_session, redis_option
+from sudokuq_producer.exits import Exit
+from sudokuq_producer.terminal import terminal
+
+if TYPE_CHECKING:
+    from sudokuq.ledger.records import JobRecord
+
+
+@click.command(epilog="Example: sudokuq status JOB --json")
+@click.argument("jobs", metavar="[JOB]...", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
+@redis_option
+def status(jobs: tuple[str, ...], as_json: bool) -> Exit:
+    """Show jobs, one a line; with no JOB, show the service."""
+    from sudokuq.ledger.advice import redis_warnings
+    from sudokuq.ledger.records import unknown_job
+
+    ledger = open_session().ledger
+    if not jobs:
+        service = ledger.service().as_dict(redis_warnings(ledger.link))
+        terminal.print(*([json.dumps(service)] if as_json else _service_lines(service)))
+        return Exit.OK
+    records = ledger.jobs(jobs)
+    for job_id, job in zip(jobs, records, strict=True):
+        if job is None:
+            terminal.notice(str(unknown_job(job_id)))
+        else:
+            terminal.print(json.dumps(job.as_dict(), default=timestamp) if as_json else _line(job))
+    return Exit.WRONG_CALL if None in records else Exit.OK
+
+
+@click.command(epilog="Example: sudokuq cancel JOB")
+@click.argument("job")
+@redis_option
+def cancel(job: str) -> None:
+    """Stop a job. It keeps the verdicts that it has."""
+    record = open_session().ledger.change("cancel", job)
+    if record.state != "cancelled":
+        terminal.notice("the job had already ended, and is left as it is")
+    terminal.print(_line(record))
+
+
+@click.command(epilog="Example: sudokuq retry JOB")
+@click.argument("job")
+@redis_option
+def retry(job: str) -> Exit:
+    """Queue again the boards that a failed job gave up on."""
+    record = open_session().ledger.change("retry", job)
+    if record.ended:
+        terminal.notice(f"the job is {record.state}, not failed, so there is nothing to retry")
+    terminal.print(_line(record))
+    return Exit.SERVICE_TROUBLE if record.state == "cancelled" else Exit.OK
+
+
+@click.command(epilog="Example: sudokuq delete JOB")
+@click.argument("job")
+@redis_option
+def delete(job: str) -> None:
+    """Remove a job and its verdicts now."""
+    terminal.print(f"{open_session().ledger.change('delete', job).id} deleted")
+
+
+def _line(job: "JobRecord") -> str:
+    line = (
+        f"{job.id} {job.state}: {job.checked:,} of {job.total:,} checked, {job.valid:,} valid "
+        f"({job.solved:,} solved), {job.invalid:,} invalid, {job.malformed:,} malformed"
+    )
+    error = job.as_dict()["error"]
+    return f"{line}; {error['message']}" if error else line
+
+
+def _service_lines(service: dict[str, Any]) -> list[str]:
+    return [
+        f"workers         {service['workers'] or '0 (start one with: sudokuq-worker)'}",
+        f"waiting boards  {service['waiting_boards']:,}",
+        f"oldest wait     {service['oldest_wait_seconds']:.1f} s",
+        f"failed jobs     {' '.join(service['failed_jobs']) or 'none'}",
+        *(f"warning         {warning}" for warning in service["warnings"]),
+    ]

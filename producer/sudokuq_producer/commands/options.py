@@ -1,0 +1,112 @@
+"""Options that several commands share."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from sudokuq.formats.options import FORMATS
+from sudokuq.rules.variants import VARIANTS
+from sudokuq.settings import Settings
+from sudokuq_producer.terminal import terminal
+
+if TYPE_CHECKING:
+    from sudokuq.flows.session import Session
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class Seconds(click.FloatRange):
+    name = "number of seconds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        return self.fail("nan is no number", param, ctx) if math.isnan(seconds) else seconds
+
+    def _describe_range(self) -> str:
+        return "0 or more"
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _remember_url(context: click.Context, _: click.Parameter, url: str | None) -> None:
+    if url is not None:
+        context.meta["redis_url"] = url
+
+
+redis_option = click.option(
+    "--redis",
+    metavar="URL",
+    expose_value=False,
+    callback=_remember_url,
+    help="Where Redis is. Default: $SUDOKUQ_REDIS_URL, or redis://localhost:6379/0.",
+)
+
+
+def current_settings() -> Settings:
+    return Settings.from_env(click.get_current_context().meta.get("redis_url"))
+
+
+def open_session(settings: Settings | None = None) -> "Session":
+    from sudokuq.flows.session import Session
+
+    return Session(settings or current_settings(), terminal.notice)
+
+
+input_options = _together(
+    click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=click.Path(readable=False)),
+    click.option(
+        "--size", type=int, metavar="N", help="Cells in a row, 4 to 25. Default: detected."
+    ),
+    click.option("--box", metavar="RxC", help="Rows and columns of a box. Default: the squarest."),
+    click.option(
+        "--variant",
+        "variants",
+        multiple=True,
+        metavar="V",
+        shell_complete=lambda context, option, start: [v for v in VARIANTS if v.startswith(start)],
+        help=f"A further rule, repeatable: {', '.join(VARIANTS)}.",
+    ),
+    click.option(
+        "--regions", metavar="MAP", help="Jigsaw regions: a label per cell, or a file of them."
+    ),
+    click.option(
+        "--input-format", metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected."
+    ),
+    click.option("--symbols", metavar="ALPHABET", help="The digits in order, like 1-9A-G or 0-F."),
+    click.option("--field", metavar="F", help="The field to check: a name, or a number from 1."),
+    click.option("--id-field", metavar="F", help="The field with each board's id."),
+    click.option(
+        "--givens-field", metavar="F", help="The field with the puzzle that a board answers."
+    ),
+)
+
+output_options = _together(
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["text", "jsonl", "csv"]),
+        default="text",
+        help="text is for reading; jsonl and csv have every verdict.",
+    ),
+    click.option(
+        "--only", metavar="KINDS", help="Print only these: valid,invalid,malformed,unsolved."
+    ),
+    click.option("--summary", is_flag=True, help="Print the counts alone."),
+    click.option("--require-solved", is_flag=True, help="Exit 1 unless every board is solved."),
+)
+
+waiting_options = _together(
+    click.option("--wait", is_flag=True, help="Wait for the job to end, and print its verdicts."),
+    click.option(
+        "--timeout", type=Seconds(0), metavar="S", help="Give up waiting after S seconds."
+    ),
+)

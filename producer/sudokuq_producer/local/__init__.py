@@ -1,0 +1,1 @@
+"""A private Redis and a worker on this machine."""

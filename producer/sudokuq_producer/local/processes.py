@@ -1,0 +1,55 @@
+"""Child processes that never outlive the command that started them."""
+
+import ctypes
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import IO
+
+_STOP_SECONDS = 10
+_PR_SET_PDEATHSIG = 1
+_INTERRUPTIONS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def spawn(
+    command: Sequence[str], environment: Mapping[str, str], log: IO[bytes] | None
+) -> "subprocess.Popen[bytes]":
+    """Start a child in a session of its own, so that Ctrl-C reaches us and we stop it in order."""
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+    return subprocess.Popen(
+        command,
+        env=os.environ | dict(environment),
+        stdin=subprocess.DEVNULL,
+        stdout=log or sys.stderr,
+        stderr=log,
+        start_new_session=True,
+        # Linux ends the child even if we are killed outright.
+        preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)) if prctl else None,
+    )
+
+
+def stop_all(children: Sequence["subprocess.Popen[bytes]"]) -> None:
+    """Stop them in turn. A second Ctrl-C must not cut this short."""
+    handlers = [signal.signal(number, signal.SIG_IGN) for number in _INTERRUPTIONS]
+    for child in children:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_STOP_SECONDS)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()
+    for number, handler in zip(_INTERRUPTIONS, handlers, strict=True):
+        signal.signal(number, handler)
+
+
+def free_port(wanted: int = 0) -> int | None:
+    """The wanted port if it is free on loopback; with none wanted, any free one."""
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        return None

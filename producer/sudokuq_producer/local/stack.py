@@ -1,0 +1,128 @@
+"""Starting and stopping the local stack."""
+
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from sudokuq.errors import BadInputError, RedisAwayError, UnavailableError
+from sudokuq.ledger.ledger import Ledger
+from sudokuq.settings import Settings
+from sudokuq_producer.local.processes import free_port, spawn, stop_all
+from sudokuq_producer.terminal import terminal
+
+_START_SECONDS = 120  # Redis may have a long append-only file to load.
+_POLL_SECONDS = 0.02
+
+
+class Stack:
+    def __init__(self, settings: Settings, quiet: bool) -> None:
+        self.settings, self._quiet = settings, quiet
+        self._scratch = tempfile.TemporaryDirectory(prefix="sudokuq-")
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        stop_all(list(self._children.values())[::-1])
+        self._scratch.cleanup()
+
+    def start_redis(self, port: int, folder: Path | None, password: str = "") -> None:
+        """Port 0 takes any free one. With a folder, Redis keeps its jobs there."""
+        if not (found := free_port(port)):
+            raise BadInputError(
+                f"port {port} is in use; stop what listens there, or choose another with --port"
+            )
+        login = f":{password}@" if password else ""
+        self.settings = replace(self.settings, redis_url=f"redis://{login}127.0.0.1:{found}/0")
+        server = shutil.which("redis-server") or shutil.which("valkey-server")
+        if server:
+            # In a file that only we can read, because any user can see a command line.
+            config = Path(self._scratch.name, "redis.conf")
+            config.write_text(f'requirepass "{password}"\n')
+            command = [server, str(config), *self._redis_options(found, folder)]
+        else:
+            terminal.notice(
+                "no redis-server on PATH, so using fakeredis, which is slower and keeps nothing"
+            )
+            command = [sys.executable, "-P", "-m", "sudokuq_producer.local.fake_redis", str(found)]
+        self.start("Redis", command, quiet=True)
+        self._wait_for(lambda workers: True)
+
+    def _redis_options(self, port: int, folder: Path | None) -> list[str]:
+        try:
+            if folder:
+                folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInputError(f"cannot make the folder {folder}: {error.strerror}") from None
+        return [
+            *("--bind", "127.0.0.1", "--port", str(port), "--save", ""),
+            *("--dir", str(folder.resolve() if folder else self._scratch.name)),
+            *("--appendonly", "yes" if folder else "no", "--appendfsync", "always"),
+        ]
+
+    def start_worker(self, concurrency: int | None) -> None:
+        options = ["--concurrency", str(concurrency)] if concurrency else []
+        self.start(
+            "the worker", [sys.executable, "-P", "-m", "sudokuq_worker", *options], self._quiet
+        )
+
+    def start(self, name: str, command: list[str], quiet: bool) -> None:
+        environment = {"SUDOKUQ_REDIS_URL": self.settings.redis_url, "PYTHONWARNINGS": "ignore"}
+        if self._quiet:  # A private worker's health file is nobody else's business.
+            environment["TMPDIR"] = self._scratch.name
+        with self._log(name).open("wb") as log:
+            self._children[name] = spawn(command, environment, log if quiet else None)
+
+    def wait_for_worker(self) -> None:
+        self._wait_for(lambda workers: workers > 0)
+
+    def watch(self) -> None:
+        """Block for as long as every child runs."""
+        while True:
+            self._check_children()
+            time.sleep(0.25)
+
+    def _wait_for(self, ready: Callable[[int], bool]) -> None:
+        ledger, deadline = Ledger(self.settings), time.monotonic() + _START_SECONDS
+        try:
+            while time.monotonic() < deadline:
+                self._check_children()
+                try:
+                    if ready(ledger.service().workers):
+                        return
+                except RedisAwayError:
+                    pass
+                time.sleep(_POLL_SECONDS)
+        finally:
+            ledger.link.close()
+        raise UnavailableError(f"the local stack did not start within {_START_SECONDS} seconds")
+
+    def _check_children(self) -> None:
+        for name, child in self._children.items():
+            if child.poll() is not None:
+                last_words = self._log(name).read_text(errors="replace").strip().splitlines()[-1:]
+                raise UnavailableError(
+                    ": ".join([f"{name} ended with status {child.returncode}", *last_words])
+                )
+
+    def _log(self, name: str) -> Path:
+        return Path(self._scratch.name, f"{name}.log")
+
+
+@contextmanager
+def private_stack(settings: Settings) -> Iterator[Settings]:
+    """A Redis and a worker for one command, and the settings that reach them."""
+    with Stack(settings, quiet=True) as stack:
+        stack.start_redis(0, None, secrets.token_hex(16))
+        stack.start_worker(None)
+        stack.wait_for_worker()
+        yield stack.settings

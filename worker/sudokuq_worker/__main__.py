@@ -1,0 +1,3 @@
+from sudokuq_worker.cli import main
+
+main()

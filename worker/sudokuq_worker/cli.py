@@ -1,0 +1,42 @@
+"""The command `sudokuq-worker`."""
+
+import os
+import sys
+
+import click
+
+from sudokuq import SudokuqError, __version__
+from sudokuq.settings import Settings
+from sudokuq_worker.health import is_healthy
+
+
+@click.command(
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Example: sudokuq-worker --concurrency 4",
+)
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Processes that check boards. Default: one per core.",
+)
+@click.option("--redis", metavar="URL", help="Default: $SUDOKUQ_REDIS_URL, or localhost:6379.")
+@click.option("--health", is_flag=True, help="Exit 0 if this host's worker is consuming, else 1.")
+@click.version_option(__version__, prog_name="sudokuq-worker", message="%(prog)s %(version)s")
+def main(concurrency: int | None, redis: str | None, health: bool) -> None:
+    """Check the boards that are queued in Redis, until stopped."""
+    if redis:
+        os.environ["SUDOKUQ_REDIS_URL"] = redis
+    # NumPy would start a thread per core in each process, for algebra that we never do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        if health:
+            healthy = is_healthy(Settings.from_env())
+            click.echo("consuming" if healthy else "not consuming")
+            sys.exit(0 if healthy else 1)
+        from sudokuq_worker.celery_app import app
+    except SudokuqError as error:
+        click.echo(f"sudokuq-worker: {error}", err=True)
+        sys.exit(2)
+    options = ["--concurrency", str(concurrency)] if concurrency else []
+    app.start(["--quiet", "worker", *options])

@@ -1,0 +1,81 @@
+"""Letting only well-formed calls of our tasks reach Celery, which junk can crash or block."""
+
+import json
+from base64 import b64decode
+from datetime import datetime
+from typing import Any
+from uuid import uuid4
+
+from sudokuq.ledger.keys import CHUNK_TASK
+
+VALIDATE_TASK = "sudokuq.validate"
+MAX_MESSAGE_BYTES = 1 << 20
+# Celery trusts the type of each header, so those that we do not list here are left out.
+_HEADERS = {
+    **dict.fromkeys(("id", "task", "root_id", "parent_id", "group", "eta", "expires"), str),
+    "group_index": int,
+    "ignore_result": bool,
+}
+_WORKFLOW = {"callbacks": list, "errbacks": list, "chain": list, "chord": dict}
+
+
+class JunkError(Exception):
+    pass
+
+
+def screen(raw: bytes, queue: str) -> bytes:
+    """The message, rebuilt from its checked parts. Raises JunkError if it is no call of ours."""
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise JunkError(f"it is longer than {MAX_MESSAGE_BYTES:,} bytes")
+    try:
+        headers, body = _open(json.loads(raw))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise JunkError(f"it is not a Celery message ({type(error).__name__})") from None
+    return compact(
+        {
+            "headers": headers,
+            "body": json.dumps(body),
+            "content-type": "application/json",
+            "content-encoding": "utf-8",
+            # Two messages with one tag would confuse the count of free slots.
+            "properties": {
+                "delivery_tag": uuid4().hex,
+                "delivery_info": {"exchange": "", "routing_key": queue},
+            },
+        }
+    )
+
+
+def compact(message: dict[str, Any]) -> bytes:
+    """As the ledger writes messages, so that it still knows one that is put back."""
+    return json.dumps(message, separators=(",", ":")).encode()
+
+
+def _open(message: Any) -> tuple[dict[str, Any], list[Any]]:
+    if message["content-type"] != "application/json":
+        raise JunkError(f"its content type is {str(message['content-type'])[:60]!r}, not JSON")
+    encoded = message["properties"].get("body_encoding") == "base64"
+    body = json.loads(b64decode(message["body"]) if encoded else message["body"])
+    if isinstance(body, dict):  # Protocol 1 has everything in the body.
+        headers, args, kwargs, workflow = body, body.get("args") or [], body.get("kwargs"), None
+    else:
+        headers, (args, kwargs, workflow) = message["headers"], body
+    headers = _typed(headers, _HEADERS)
+    if headers["task"] not in (CHUNK_TASK, VALIDATE_TASK):
+        raise JunkError(f"it calls the unknown task {headers['task'][:60]!r}")
+    for moment in filter(None, (headers.get("eta"), headers.get("expires"))):
+        datetime.fromisoformat(moment)
+    sound = headers["id"] and isinstance(args, list) and isinstance(kwargs or {}, dict)
+    if not sound or (
+        headers["task"] == CHUNK_TASK and (list(map(type, args)) != [str, int] or kwargs)
+    ):
+        raise JunkError("its id or its arguments are wrong")
+    return headers, [args, kwargs or {}, _typed(workflow or {}, _WORKFLOW)]
+
+
+def _typed(members: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: members[name] for name in types if members.get(name) is not None}
+    for name, value in kept.items():
+        if not isinstance(value, types[name]):
+            raise JunkError(f"its {name} has the wrong type")
+    return kept

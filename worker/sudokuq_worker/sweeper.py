@@ -1,0 +1,101 @@
+"""The sweeper: a thread in every worker that recovers lost work and records the heartbeat.
+
+A thread, because Celery's timers stop while Redis is away. Every worker sweeps, so there is no
+leader to lose.
+"""
+
+import os
+import secrets
+import socket
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from celery import bootsteps
+
+from sudokuq import __version__
+from sudokuq.errors import UnavailableError
+from sudokuq.ledger.advice import redis_warnings
+from sudokuq.ledger.ledger import Ledger
+from sudokuq_worker.health import ALIVE_SECONDS, mark_healthy
+from sudokuq_worker.process import keys, log, session, settings
+from sudokuq_worker.transport import Channel
+
+SWEEP_SECONDS = min(0.5, settings.lease_seconds / 4)
+_EVENTS = {
+    "resent": "chunk %s was overdue, and is sent again",
+    "given_up": f"gave up on chunk %s after {settings.max_attempts} attempts",
+    "failed": "job %s failed",
+    "abandoned": "removed the abandoned upload of job %s",
+}
+
+
+class Sweeper(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="sweeper", daemon=True)
+        self._ledger = Ledger(settings)
+        self._worker = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self._stopping = threading.Event()
+        self._previous_ms: int | None = None
+        self._away = False
+        self._advised = False
+
+    def run(self) -> None:
+        while True:
+            try:
+                self._sweep()
+            except UnavailableError as error:
+                if not self._away:
+                    log.warning("%s; trying again until it is back", error)
+                self._away, self._previous_ms = True, 0  # Tells the next sweep of the outage.
+            except Exception:
+                log.exception("a sweep failed")
+            # Before the first poll, look again soon: the worker is about to come alive.
+            starting = Channel.last_polled < 0 and not self._away
+            if self._stopping.wait(0.05 if starting else SWEEP_SECONDS):
+                break
+        with suppress(UnavailableError):
+            self._ledger.sign_off(self._worker)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(1)
+
+    def _sweep(self) -> None:
+        consuming = time.monotonic() - Channel.last_polled < max(2, settings.lease_seconds)
+        sweep = self._ledger.sweep(self._worker, ALIVE_SECONDS * consuming, self._previous_ms)
+        self._previous_ms = sweep.now_ms
+        if self._away:
+            log.info("Redis is back")
+            self._away = False
+        for event, subject in sweep.events:
+            log.warning(_EVENTS[event], subject)
+        if consuming:
+            with suppress(OSError):  # Without a writable /tmp, only the health command fails.
+                mark_healthy(settings)
+        if not self._advised:
+            for warning in redis_warnings(self._ledger.link):
+                log.warning(warning)
+            self._advised = True
+
+
+class SweeperStep(bootsteps.StartStopStep):  # type: ignore[misc]
+    requires = ("celery.worker.components:Pool",)
+    _sweeper: Sweeper | None = None
+
+    def start(self, worker: Any) -> None:
+        self._sweeper = Sweeper()
+        log.info(
+            "sudokuq %s worker started: concurrency %d, Redis at %s, queues %s",
+            *(__version__, worker.concurrency, session.ledger.link.address, ", ".join(keys.queues)),
+        )
+        self._sweeper.start()
+
+    def stop(self, worker: Any) -> None:
+        if self._sweeper:
+            self._sweeper.stop()
+            self._sweeper = None
+            log.info("worker stopping")
+
+    terminate = stop

@@ -1,0 +1,61 @@
+"""kombu's Redis transport, on our connections and behind our screening."""
+
+import time
+from typing import Any, ClassVar
+
+from kombu.transport import redis as kombu_redis
+from redis import ConnectionPool
+
+from sudokuq.ledger.address import open_pool
+from sudokuq_worker.process import log, settings
+from sudokuq_worker.screening import JunkError, compact, screen
+
+
+class Channel(kombu_redis.Channel):  # type: ignore[misc]
+    #: When Redis last answered a request for work, be it with nothing. Health is judged by it.
+    last_polled: ClassVar[float] = float("-inf")
+
+    def _get_pool(self, asynchronous: bool = False) -> ConnectionPool:
+        pool = open_pool(settings.redis_url)
+        if asynchronous:
+            channel = self
+
+            class Connection(pool.connection_class):  # type: ignore[name-defined,misc]
+                def disconnect(self, *args: Any, **kwargs: Any) -> None:
+                    super().disconnect(*args, **kwargs)
+                    if channel._registered:  # The event loop must forget the socket.
+                        channel._on_connection_disconnect(self)
+
+            pool.connection_class = Connection
+        return pool
+
+    def _create_client(self, asynchronous: bool = False) -> Any:
+        client = super()._create_client(asynchronous)
+        client.set_response_callback("BRPOP", self._screened)
+        return client
+
+    def _screened(self, reply: list[bytes] | None, **options: object) -> tuple[bytes, bytes] | None:
+        Channel.last_polled = time.monotonic()
+        if not reply:
+            return None
+        key, raw = reply
+        queue = key.decode().partition(self.sep)[0]
+        try:
+            return key, screen(raw, queue)
+        except JunkError as error:
+            log.warning("dropped junk from queue %s, because %s: %r", queue, error, raw[:80])
+            return None
+
+    def _queue_bind(self, *args: object) -> None:
+        """Messages go straight to their queue, and a full Redis would refuse the binding."""
+
+    def _restore(self, message: Any, leftmost: bool = False) -> None:
+        """Put a message that a stopping worker did not start on back at the front."""
+        with self.conn_or_acquire() as client:
+            client.rpush(message.delivery_info["routing_key"], compact(message._raw))
+
+
+class Transport(kombu_redis.Transport):  # type: ignore[misc]
+    Channel = Channel
+    # A stopping worker first waits out its last request for work.
+    brpop_timeout = 0.5
