@@ -87,6 +87,9 @@ class Link:
         return RedisAwayError(f"cannot reach Redis at {self.address}: {_cause(error)}")
 
     def _refusal(self, error: Exception) -> UnavailableError:
+        if "unauthenticated" in str(error):  # Redis will not even read a long command then.
+            self.close()
+            return self._unreachable(exceptions.AuthenticationError())
         if isinstance(error, _PASSING) or str(error).startswith("BUSY"):
             return RedisAwayError(f"Redis at {self.address} is not ready: {error}")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in str(error):

@@ -26,8 +26,8 @@ def find_collisions(outcomes: Outcomes, which: slice = slice(None)) -> Collision
     table = unit_table(outcomes.rules)
     repeated, cells = outcomes.repeated[which], outcomes.cells[which]
     hit = np.flatnonzero(repeated != 0)
-    digits = np.arange(table.size + 1).astype(table.mask_type)
-    entry, digit = np.nonzero(repeated.ravel()[hit, None] >> digits & 1 != 0)
+    bits = np.left_shift(1, np.arange(table.size + 1, dtype=np.uint8), dtype=table.mask_type)
+    entry, digit = np.divmod(np.flatnonzero(repeated.ravel()[hit, None] & bits != 0), len(bits))
     board, unit = np.divmod(hit[entry], len(table.units))
     if table.ranks[-1] != len(table.units) - 1:
         order = np.lexsort((unit, digit, table.ranks[unit], board))

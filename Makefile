@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint chaos bench bench-quick
+
+demo: .venv/.with-nothing  ## Run example boards through a private Redis and worker
+	@# Status 1 means that some boards are bad, as these are meant to be.
+	@$(BIN)/sudokuq submit examples/boards.txt --local || test $$? -eq 1
+
+test: .venv/.with-test
+	$(BIN)/pytest -q -n 3 $(ARGS)
+
+lint: .venv/.with-test .venv/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+chaos: .venv/.with-test  ## A soak under random faults; ARGS=--short for the short form
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+bench: .venv/.with-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-quick: .venv/.with-bench
+	$(BIN)/python -m benchmarks --quick $(ARGS)
+
+$(BIN)/python:
+	@echo "Setting up .venv" >&2
+	@$(PYTHON) -m venv .venv
+
+.venv/.with-%: pyproject.toml | $(BIN)/python
+	@$(BIN)/pip install --quiet --editable '.$(if $(filter nothing,$*),,[$*])'
+	@touch $@

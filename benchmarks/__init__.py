@@ -1,0 +1,1 @@
+"""Measurements against real processes on loopback: `make bench` and `make chaos`."""

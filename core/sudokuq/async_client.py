@@ -1,0 +1,87 @@
+"""The client for asyncio."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import aclosing
+from functools import partial
+from typing import Any, Self
+
+from sudokuq.flows import operations
+from sudokuq.flows.driver import AsyncDriver
+from sudokuq.flows.session import Session
+from sudokuq.flows.upload import Terms
+from sudokuq.formats.python import Boards, stream_of
+from sudokuq.models import Job, Rules, ServiceStatus, Verdict, rule_options
+from sudokuq.settings import Settings
+
+
+class AsyncClient:
+    """`Client`, awaited. Waits share one connection, and input is parsed off the event loop."""
+
+    def __init__(self, url: str | None = None) -> None:
+        self._session = Session(Settings.from_env(url))
+        self._driver = AsyncDriver(self._session)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Close the connections. Jobs go on."""
+        driver, self._driver = self._driver, AsyncDriver(self._session)
+        await driver.close()
+
+    async def submit(
+        self,
+        boards: Boards,
+        *,
+        rules: Rules | dict[str, Any] | None = None,
+        givens: Boards | None = None,
+        ids: Iterable[object] | None = None,
+        key: str | None = None,
+        ttl: float | None = None,
+        timeout: float | None = 60,
+    ) -> Job:
+        """Store a job and return it, giving up after `timeout` seconds without progress."""
+        read = partial(stream_of, boards, rule_options(rules), givens, ids)
+        flow = operations.submit(self._session, read, Terms(key, ttl, timeout))
+        return await self._driver.finish(flow, upload=True)
+
+    async def job(self, job_id: str) -> Job:
+        """The job as it stands."""
+        return await self._driver.finish(operations.job(self._session, job_id))
+
+    async def jobs(self, ids: Iterable[str]) -> list[Job | None]:
+        """Poll many jobs at once; None for an unknown id."""
+        return await self._driver.finish(operations.jobs(self._session, ids))
+
+    async def wait(self, job_id: str, *, timeout: float | None = None) -> Job:
+        """Return the job once it is done, failed or cancelled."""
+        return await self._driver.finish(operations.wait(self._session, job_id, timeout))
+
+    async def verdicts(
+        self, job_id: str, *, only: str | Iterable[str] | None = None, timeout: float | None = None
+    ) -> AsyncIterator[Verdict]:
+        """Follow the job to its end, in order; then raise if it failed or was cancelled."""
+        flow = operations.verdicts(self._session, job_id, only, timeout)
+        async with aclosing(self._driver.follow(flow)) as pieces:
+            async for piece in pieces:
+                for verdict in piece:
+                    yield verdict
+
+    async def cancel(self, job_id: str) -> Job:
+        """Stop the job. One that has ended is returned unchanged."""
+        return await self._driver.finish(operations.change(self._session, "cancel", job_id))
+
+    async def retry(self, job_id: str) -> Job:
+        """Queue again what a failed job gave up on. Any other job is returned unchanged."""
+        return await self._driver.finish(operations.change(self._session, "retry", job_id))
+
+    async def delete(self, job_id: str) -> None:
+        """Remove the job now, and free its key."""
+        await self._driver.finish(operations.delete(self._session, job_id))
+
+    async def status(self) -> ServiceStatus:
+        """Live workers, the backlog and the latest failed jobs."""
+        return await self._driver.finish(operations.status(self._session))

@@ -1,0 +1,71 @@
+"""Driving flows from asyncio: their steps run in threads, and their pauses on the event loop."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import aclosing, suppress
+from typing import Any, TypeVar
+
+from sudokuq.flows.session import Flow, Pause, Session, Watch
+from sudokuq.ledger.link import MAX_CONNECTIONS
+
+T = TypeVar("T")
+# An upload holds its thread while its input is slow, so uploads have threads of their own.
+MAX_UPLOADS = 64
+_END: Any = object()
+
+
+class AsyncDriver:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._calls = ThreadPoolExecutor(MAX_CONNECTIONS, "sudokuq-call")
+        self._uploads = ThreadPoolExecutor(MAX_UPLOADS, "sudokuq-upload")
+
+    async def close(self) -> None:
+        for threads in (self._calls, self._uploads):
+            await asyncio.to_thread(threads.shutdown)
+        self.session.close()
+
+    async def follow(self, flow: Flow[T], upload: bool = False) -> AsyncGenerator[T, None]:
+        threads = self._uploads if upload else self._calls
+        loop, changed, watch = asyncio.get_running_loop(), asyncio.Event(), Watch(self.session)
+        running: Future[Any] | None = None
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(changed.set)
+
+        try:
+            while True:
+                running = threads.submit(next, flow, _END)
+                step = await asyncio.wrap_future(running)
+                if step is _END:
+                    running = None
+                    return
+                if not isinstance(step, Pause):
+                    yield step
+                elif step.seconds:
+                    watch.start(step.job_id, wake)
+                    timer = loop.call_later(step.seconds, changed.set)
+                    try:
+                        await changed.wait()
+                    finally:
+                        timer.cancel()
+                    changed.clear()
+        finally:
+            watch.close()
+            if running is not None:  # Left early: the flow cleans up once its step is over.
+                running.add_done_callback(lambda _: _close(flow, threads))
+
+    async def finish(self, flow: Flow[T], upload: bool = False) -> T:
+        async with aclosing(self.follow(flow, upload)) as results:
+            async for latest in results:
+                result = latest
+        return result
+
+
+def _close(flow: Flow[Any], threads: ThreadPoolExecutor) -> None:
+    try:
+        threads.submit(flow.close)
+    except RuntimeError:  # The client is closing.
+        flow.close()

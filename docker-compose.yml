@@ -1,0 +1,53 @@
+x-sudokuq: &sudokuq
+  build: .
+  init: true
+  environment:
+    SUDOKUQ_REDIS_URL: redis://redis:6379/0
+    # Passed on from your shell; an empty value means the default.
+    SUDOKUQ_NAMESPACE: ${SUDOKUQ_NAMESPACE:-}
+    SUDOKUQ_TTL: ${SUDOKUQ_TTL:-}
+    SUDOKUQ_LEASE: ${SUDOKUQ_LEASE:-}
+    SUDOKUQ_MAX_ATTEMPTS: ${SUDOKUQ_MAX_ATTEMPTS:-}
+    SUDOKUQ_MAX_BACKLOG_MB: ${SUDOKUQ_MAX_BACKLOG_MB:-}
+    SUDOKUQ_API_TOKEN: ${SUDOKUQ_API_TOKEN:-}
+  depends_on:
+    redis:
+      condition: service_healthy
+
+services:
+  redis:
+    image: redis:7-alpine
+    # Every accepted job is on disk before its id is given out, and nothing is ever evicted.
+    command: >
+      redis-server --appendonly yes --appendfsync always --save ""
+      --maxmemory ${REDIS_MAXMEMORY:-1gb} --maxmemory-policy noeviction
+    ports: ["127.0.0.1:6379:6379"]
+    volumes: ["redis-data:/data"]
+    restart: unless-stopped
+    healthcheck:
+      test: ["CMD-SHELL", "redis-cli ping | grep -q PONG"]
+      interval: 2s
+      timeout: 2s
+      retries: 60
+
+  worker:
+    <<: *sudokuq
+    command: ["sudokuq-worker", "--concurrency", "2"]
+    restart: unless-stopped
+    stop_grace_period: 20s
+    healthcheck:
+      test: ["CMD", "sudokuq-worker", "--health"]
+      interval: 10s
+      timeout: 5s
+      start_period: 20s
+
+  # docker compose run --rm producer submit examples/boards.txt --wait
+  producer:
+    <<: *sudokuq
+    profiles: ["tools"]
+    entrypoint: ["sudokuq"]
+    command: ["status"]
+    volumes: [".:/data:ro"]
+
+volumes:
+  redis-data:

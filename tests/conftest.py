@@ -1,0 +1,77 @@
+import os
+import secrets
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.deployment import Deployment
+from tests.support.processes import REDIS_SERVER, RedisServer
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SKIPS_FAIL"):
+        report.outcome, report.longrepr = "failed", f"skipped, which CI forbids: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a program, or skip the test."""
+    return lambda name: shutil.which(name) or pytest.skip(f"needs {name} on PATH")
+
+
+@pytest.fixture(scope="session")
+def redis(tmp_path_factory):
+    """Shared, so a test must not harm it. fakeredis where there is no redis-server."""
+    with RedisServer(tmp_path_factory.mktemp("redis"), program=REDIS_SERVER) as server:
+        yield server
+
+
+@pytest.fixture
+def resources():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def own_redis(program, tmp_path, resources):
+    """Start a real redis-server for this test alone."""
+
+    def start(*options, **keywords):
+        folder = tmp_path / f"redis-{secrets.token_hex(2)}"
+        server = RedisServer(folder, *options, program=program("redis-server"), **keywords)
+        return resources.enter_context(server)
+
+    return start
+
+
+@pytest.fixture
+def deploy(redis, tmp_path, resources):
+    """Open a new namespace, with no worker yet."""
+
+    def open_namespace(server=redis, **settings):
+        folder = tmp_path / f"deployment-{secrets.token_hex(2)}"
+        return resources.enter_context(Deployment(server, folder, **settings))
+
+    return open_namespace
+
+
+@pytest.fixture(scope="session")
+def service(redis, tmp_path_factory):
+    """A shared namespace with a running worker."""
+    with Deployment(redis, tmp_path_factory.mktemp("service")) as deployment:
+        deployment.worker(2)
+        yield deployment

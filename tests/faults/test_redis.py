@@ -1,0 +1,168 @@
+"""A Redis that restarts, freezes, forgets, fills up, or loses a reply."""
+
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sudokuq import SudokuqError
+from sudokuq.ledger.scripts import load_script
+from tests.support.boards import INVALID, VALID, generate
+from tests.support.processes import DURABLE, eventually
+from tests.support.proxy import LossyProxy
+
+FAULTY = "tests.support.faulty_worker"
+
+
+def round_trip(deployment, seconds):
+    job = deployment.client.submit([INVALID], timeout=seconds)
+    return deployment.client.wait(job.id, timeout=seconds).invalid == 1
+
+
+def lasts(seconds):
+    """The length of a fault; not a wait for anything."""
+    time.sleep(seconds)
+
+
+def restart(redis):
+    redis.kill()
+    lasts(7)  # Celery's own back-off would by now be past 2 s.
+    redis.restart()
+
+
+def load_slowly(redis):
+    redis.admin.mset({f"other:{n}": "x" * 1024 for n in range(3000)})
+    redis.command += ["--key-load-delay", "1000", "--loading-process-events-interval-bytes", "1024"]
+    redis.admin.bgrewriteaof()
+    eventually(lambda: redis.admin.info("persistence")["aof_rewrite_in_progress"] == 0)
+    redis.restart()
+    assert redis.admin.info("errorstats")["errorstat_LOADING"]["count"] > 0
+
+
+def freeze(redis):
+    redis.freeze()
+    lasts(20)
+    redis.thaw()
+
+
+def cut_connections(redis):
+    for kind in ("normal", "pubsub"):
+        redis.admin.client_kill_filter(_type=kind)
+
+
+def flush_scripts(redis):
+    redis.admin.script_flush()
+
+
+@pytest.mark.parametrize("fault", [restart, load_slowly, freeze, cut_connections, flush_scripts])
+def test_workers_and_waiters_ride_it_out(own_redis, deploy, tmp_path, caplog, fault):
+    redis, armed = own_redis(*DURABLE), tmp_path / "armed"
+    outage = fault in (restart, load_slowly, freeze)
+    # With one attempt, an outage that cost the held chunk its lease would fail the job.
+    deployment = deploy(redis, lease=1 if outage else 30, max_attempts=1)
+    worker = deployment.worker(2, app=FAULTY, FAULT_AT="commit", FAULT="SIGSTOP", FAULT_FILE=armed)
+    command = deployment.popen("submit", "--wait", "--summary", "--size", 9)
+    assert round_trip(deployment, 30)
+    armed.touch()
+    command.stdin.write(VALID.encode())
+    command.stdin.close()
+    eventually(lambda: not armed.exists(), every=0.005)
+    job_id = [command.stderr.readline() for _ in range(2)][-1].decode().strip()
+
+    with ThreadPoolExecutor() as threads, caplog.at_level(logging.WARNING, "sudokuq"):
+        waiting = threads.submit(deployment.client.wait, job_id, timeout=90)
+        fault(redis)
+        assert round_trip(deployment, 2)
+        if not outage:
+            worker.thaw()
+        assert waiting.result().state == "done"
+    assert command.wait(30) == 0
+    if outage:
+        assert "waiting for it to come back" in caplog.text
+        assert b"Redis is back" in command.stderr.read()
+        assert (worker.log.count("until it is back"), worker.log.count("Redis is back")) == (1, 1)
+
+
+def test_no_call_blocks_on_a_frozen_redis(own_redis, deploy):
+    deployment = deploy(own_redis())
+    client = deployment.client
+    job = client.submit([VALID])
+    deployment.redis.freeze()
+    calls = [
+        lambda: client.job(job.id),
+        lambda: client.wait(job.id, timeout=1),
+        lambda: client.submit([VALID], timeout=1),
+        client.status,
+    ]
+    with ThreadPoolExecutor(len(calls)) as threads:
+        errors = [future.exception(60) for future in list(map(threads.submit, calls))]
+    assert [error.code for error in errors] == ["unavailable"] * len(calls)
+
+
+def test_a_worker_waits_for_a_redis_that_is_not_there_yet(own_redis, deploy):
+    deployment = deploy(own_redis())
+    deployment.redis.kill()
+    worker = deployment.worker(wait=False)
+    eventually(lambda: "cannot reach Redis" in worker.log, 60)
+    deployment.redis.restart()
+    assert round_trip(deployment, 30)
+
+
+@pytest.mark.parametrize("script", ["submit", "commit"])
+@pytest.mark.parametrize("count", [1, 45_000])
+def test_a_lost_reply_doubles_nothing(own_redis, deploy, resources, script, count):
+    redis = own_redis()
+    proxy = resources.enter_context(LossyProxy(redis.port))
+    deployment = deploy(redis, redis_url=proxy.url, lease=60)
+    deployment.worker()
+    assert round_trip(deployment, 30)  # Loads the scripts, so that the doomed call really runs.
+    proxy.lose_reply_to(load_script(deployment.settings.namespace, script).sha)
+    job = deployment.client.wait(deployment.client.submit([INVALID] * count).id, timeout=30)
+    assert round_trip(deployment, 30)  # The one child has now repeated its call, too.
+    assert (proxy.lost, job.invalid, job.total) == (1, count, count)
+    assert (deployment.total("invalid"), deployment.total("done")) == (count + 2, 3)
+    assert deployment.client.job(job.id).invalid == count
+    assert deployment.client.status().backlog_bytes == 0
+
+
+@pytest.mark.parametrize("boards", [100, 10_000])
+def test_submits_are_refused_before_redis_is_full(own_redis, deploy, boards):
+    deployment = deploy(own_redis("--maxmemory", "8mb"))
+    admin, batch, jobs = deployment.redis.admin, generate(boards), []
+    with pytest.raises(SudokuqError, match="nearly full") as error:
+        jobs.extend(deployment.client.submit(batch) for _ in range(5000))
+    assert error.value.code == "unavailable"
+    assert "errorstat_OOM" not in admin.info("errorstats")
+
+    admin.config_set("maxmemory", admin.info("memory")["used_memory"] // 2)
+    assert deployment.run("submit", VALID).returncode == 3
+    deployment.worker()
+    assert {deployment.client.wait(job.id, timeout=60).state for job in jobs} == {"done"}
+    deployment.client.delete(jobs[0].id)
+
+
+def test_a_job_larger_than_redis_flows_through(own_redis, deploy):
+    deployment = deploy(own_redis("--maxmemory", "12mb"))
+    deployment.worker()
+    boards = generate(400_000, broken=0)  # 16 MB of cells
+    job = deployment.client.submit(boards)
+    assert deployment.client.wait(job.id, timeout=60).valid == len(boards)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (("--maxmemory-policy", "allkeys-lru", *DURABLE), ["evicts keys"]),
+        ((), ["persists nothing"]),
+        (("--save", "60 1"), ["only takes snapshots"]),
+        (DURABLE, []),
+    ],
+)
+def test_warnings(own_redis, deploy, options, words):
+    deployment = deploy(own_redis(*options))
+    warnings = deployment.client.status().warnings
+    assert all(word in warning for word, warning in zip(words, warnings, strict=True))
+    if "--maxmemory-policy" in options:
+        worker = deployment.worker()
+        eventually(lambda: warnings[0] in worker.log)

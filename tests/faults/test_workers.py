@@ -1,0 +1,176 @@
+"""Workers that die, freeze, stop or are fed junk."""
+
+import signal
+import subprocess
+
+import pytest
+
+from sudokuq import SudokuqError
+from tests.support import reference
+from tests.support.boards import INVALID, VALID, generate
+from tests.support.deployment import dumped
+from tests.support.junk import junk, message
+from tests.support.processes import eventually
+
+FAULTY = "tests.support.faulty_worker"
+LEASE = 1
+# With a backlog of 1 MB, a chunk has about 2,400 boards.
+SMALL_CHUNKS = {"max_backlog_mb": 1, "lease": LEASE}
+
+
+@pytest.fixture
+def armed(tmp_path):
+    (tmp_path / "armed").touch()
+    return tmp_path / "armed"
+
+
+def assert_exact(deployment, job, boards):
+    expected = reference.verdicts(boards)
+    assert dumped(deployment.client.verdicts(job.id, timeout=60)) == expected
+    valid = sum(verdict["valid"] for verdict in expected)
+    done = deployment.client.job(job.id)
+    assert (done.state, done.valid, done.checked) == ("done", valid, len(boards))
+
+
+@pytest.mark.parametrize("at", ["claim", "commit"])
+@pytest.mark.parametrize("on", ["child", "worker"])
+@pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP"])
+def test_another_takes_over(deploy, armed, at, on, fault):
+    deployment, boards = deploy(**SMALL_CHUNKS), generate(10_000)
+    victim = deployment.worker(app=FAULTY, FAULT_AT=at, FAULT_ON=on, FAULT=fault, FAULT_FILE=armed)
+    victim.freeze()
+    other = deployment.worker()
+    other.freeze()
+    victim.thaw()
+    job = deployment.client.submit(boards)
+    eventually(lambda: not armed.exists())
+    other.thaw()
+    assert deployment.client.wait(job.id, timeout=LEASE + 3).state == "done"
+    eventually(lambda: "is sent again" in other.log + victim.log)
+
+    if victim.alive:  # It wakes with a stale chunk in hand, and then has all the work to itself.
+        other.kill()
+        victim.thaw()
+        assert deployment.client.wait(deployment.client.submit([VALID]).id, timeout=30).valid == 1
+    assert_exact(deployment, job, boards)
+    assert deployment.total("valid") + deployment.total("invalid") == len(boards) + victim.alive
+
+
+def test_two_workers_share_a_job(deploy, armed):
+    deployment, boards = deploy(max_backlog_mb=1, lease=60), generate(10_000)
+    first = deployment.worker(app=FAULTY, FAULT_AT="commit", FAULT="SIGSTOP", FAULT_FILE=armed)
+    job = deployment.client.submit(boards)
+    eventually(lambda: not armed.exists())
+    second = deployment.worker()
+    eventually(lambda: deployment.total("chunks:bulk") == 1)
+    second.kill()
+    assert 0 < deployment.client.job(job.id).checked < len(boards)
+    first.thaw()
+    assert_exact(deployment, job, boards)
+    assert deployment.total("resent") == 0
+
+
+def test_sigterm_finishes_what_it_holds(deploy, armed):
+    deployment = deploy(lease=60)
+    worker = deployment.worker(app=FAULTY, FAULT_AT="commit", FAULT="SIGSTOP", FAULT_FILE=armed)
+    held = deployment.client.submit([INVALID])
+    eventually(lambda: worker.children()[0].status() == "stopped")
+    waiting = deployment.client.submit([VALID])
+    worker.popen.send_signal(signal.SIGTERM)
+    eventually(lambda: "Warm shutdown" in worker.log)
+    worker.thaw()
+    assert worker.popen.wait(10) == 0
+    assert deployment.client.job(held.id).state == "done"
+    assert deployment.client.status().workers == 0
+    deployment.worker()
+    assert deployment.client.wait(waiting.id, timeout=30).state == "done"
+
+
+def test_a_message_popped_during_shutdown_is_put_back(deploy):
+    deployment = deploy(lease=60)
+    worker = deployment.worker()
+    worker.popen.send_signal(signal.SIGTERM)
+    eventually(lambda: "stopping" in worker.log or not worker.alive, every=0.005)
+    job = deployment.client.submit([VALID])
+    assert worker.popen.wait(10) == 0
+    deployment.worker()
+    assert deployment.client.wait(job.id, timeout=30).state == "done"
+
+
+def test_a_poisonous_chunk_fails_only_its_job_and_retry_completes_it(deploy, armed):
+    deployment, boards = deploy(**SMALL_CHUNKS, max_attempts=2), generate(10_000)
+    client = deployment.client
+    boards[5000] = 9
+    bulk = client.submit(boards, key="k")
+    small = [client.submit([board]) for board in (VALID, "9" * 81, INVALID)]
+    worker = deployment.worker(2, app=FAULTY, FAULT_AT="poison", FAULT_FILE=armed)
+
+    assert [client.wait(job.id, timeout=60).state for job in small] == ["done", "failed", "done"]
+    failed = client.wait(bulk.id, timeout=60)
+    assert (failed.state, failed.error.code) == ("failed", "too_many_attempts")
+    assert set(client.status().failed_jobs) == {bulk.id, small[1].id}
+    eventually(lambda: f"job {bulk.id} failed" in worker.log)
+    indexes = []
+    with pytest.raises(SudokuqError, match="have no verdict") as error:
+        indexes.extend(verdict.index for verdict in client.verdicts(bulk.id))
+    assert (error.value.code, len(indexes)) == ("job_failed", failed.checked)
+    assert (indexes[0], indexes[-1], 5000 in indexes) == (0, 9999, False)
+    assert deployment.run("result", bulk.id).returncode == 3
+
+    armed.unlink()
+    assert deployment.run("retry", bulk.id).returncode == 0
+    assert_exact(deployment, bulk, boards)
+    assert deployment.total("valid") + deployment.total("invalid") == len(boards) + 2
+    assert client.status().failed_jobs == [small[1].id]
+
+
+def test_a_long_backlog_costs_no_attempts(deploy):
+    deployment = deploy(lease=0.4, max_attempts=1)
+    worker = deployment.worker()
+    child = worker.children()[0]
+    child.suspend()
+    jobs = [deployment.client.submit([VALID]) for _ in range(3)]
+    eventually(lambda: deployment.client.status().oldest_wait_seconds > 2)
+    child.resume()
+    assert [deployment.client.wait(job.id, timeout=30).state for job in jobs] == ["done"] * 3
+
+
+def test_junk_is_logged_and_dropped(deploy, tmp_path):
+    deployment, rubbish = deploy(lease=60), junk(tmp_path / "unpickled")
+    odd_limit = message(headers={"id": "x", "task": "sudokuq.validate", "timelimit": ["a", "b"]})
+    jobs = [deployment.client.submit([VALID])]
+    for queue in deployment.keys.queues:
+        deployment.redis.admin.lpush(queue, *rubbish, odd_limit)
+    jobs += [deployment.client.submit([VALID] * count) for count in (1, 500)]
+    worker = deployment.worker()
+    assert [deployment.client.wait(job.id, timeout=30).state for job in jobs] == ["done"] * 3
+    eventually(lambda: not deployment.redis.admin.exists(*deployment.keys.queues))
+    eventually(lambda: worker.log.count("dropped junk") == 3 * len(rubbish))
+    assert worker.alive
+    assert "\x1b" not in worker.log
+    assert not (tmp_path / "unpickled").exists()
+
+
+def test_health_means_consuming(deploy):
+    deployment = deploy(lease=1)
+
+    def healthy():
+        command = ["sudokuq-worker", "--health"]
+        return subprocess.run(command, env=deployment.env, capture_output=True).returncode == 0
+
+    assert not healthy()
+    worker = deployment.worker()
+    eventually(healthy)
+    worker.children()[0].suspend()  # Its main process and its sweeper still run.
+    deployment.client.submit([VALID])
+    eventually(lambda: not healthy() and deployment.client.status().workers == 0)
+    worker.thaw()
+    eventually(healthy)
+
+
+def test_a_worker_logs_nothing_per_job(deploy):
+    deployment = deploy()
+    worker = deployment.worker()
+    jobs = [deployment.client.wait(deployment.client.submit([VALID]).id) for _ in range(20)]
+    assert "worker started" in worker.log
+    assert not any(job.id in worker.log for job in jobs)

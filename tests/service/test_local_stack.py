@@ -1,0 +1,77 @@
+import signal
+
+import psutil
+import pytest
+
+from sudokuq_producer.local.processes import free_port
+from tests.support.boards import INVALID, as_text, noise
+from tests.support.deployment import sudokuq
+from tests.support.processes import SCRIPTS, Process, environment, eventually
+
+
+def descendants(process):
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def all_gone(processes):
+    def gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(gone, processes))
+
+
+def test_local_without_redis_server_uses_fakeredis():
+    text = as_text(noise(25_000))  # Verdicts of megabytes.
+    done = sudokuq(
+        "submit",
+        "--local",
+        "--format",
+        "csv",
+        "--only",
+        "valid",
+        stdin=text,
+        env=environment(PATH=SCRIPTS),
+    )
+    assert (done.returncode, "fakeredis" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [(None, 1), (signal.SIGINT, 130), (signal.SIGKILL, -9)]
+)
+def test_local_leaves_no_process_behind(deploy, ending, status):
+    process = deploy().popen("submit", "--local", "--summary")
+    process.stdin.write(f"{INVALID}\n".encode() * 6400)
+    process.stdin.flush()
+    eventually(lambda: len(descendants(process)) >= 3)
+    started = descendants(process)
+    if ending:
+        process.send_signal(ending)
+    else:
+        process.stdin.close()
+    assert process.wait(60) == status
+    assert eventually(lambda: all_gone(started), 30 if ending == signal.SIGKILL else 0)
+
+
+def test_up_keeps_jobs_in_its_folder_and_stops_on_ctrl_c(program, tmp_path):
+    program("redis-server")
+    port = free_port()
+    env = environment(SUDOKUQ_REDIS_URL=f"redis://127.0.0.1:{port}/0", TMPDIR=tmp_path)
+    command = ["sudokuq", "up", "--port", port, "--dir", tmp_path / "data", "--concurrency", 1]
+    job_id = None
+    for run in ("first", "second"):
+        with Process(command, tmp_path / run, env) as up:
+            eventually(lambda: "ready" in up.log, 60)
+            job_id = job_id or sudokuq("submit", INVALID, env=env).stdout.strip()
+            assert sudokuq("result", job_id, "--wait", env=env).returncode == 1
+            started = descendants(up.popen)
+            up.signal_group(signal.SIGINT)
+            assert up.popen.wait(30) == 130
+            assert all_gone(started)
+
+
+def test_up_on_a_port_in_use(redis):
+    done = sudokuq("up", "--port", redis.port)
+    assert (done.returncode, "--port" in done.stderr) == (2, True)

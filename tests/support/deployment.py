@@ -1,0 +1,94 @@
+"""One namespace in a Redis, with the workers, clients and commands that use it."""
+
+import json
+import os
+import secrets
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+from unittest import mock
+
+from sudokuq import Client
+from sudokuq.ledger.ledger import Ledger
+from sudokuq.settings import Settings
+from tests.support.processes import SCRIPTS, Process, environment, eventually
+
+
+def sudokuq(*arguments, env=None, stdin=b"", cwd=None):
+    """Run the command to its end. Its output comes back as text."""
+    done = subprocess.run(
+        [SCRIPTS / "sudokuq", *map(str, arguments)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        env=env or environment(),
+        cwd=cwd,
+        capture_output=True,
+        timeout=150,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def dumped(models):
+    return [model.model_dump(mode="json") for model in models]
+
+
+class Deployment(ExitStack):
+    """Settings are given as their variables' names in lower case: `lease=1`."""
+
+    def __init__(self, redis, folder, **settings):
+        super().__init__()
+        self.redis, self.folder = redis, Path(folder)
+        self.folder.mkdir(exist_ok=True)
+        settings = {"redis_url": redis.url, "namespace": f"t{secrets.token_hex(4)}"} | settings
+        variables = {f"SUDOKUQ_{name.upper()}": value for name, value in settings.items()}
+        self.env = environment(**variables, TMPDIR=self.folder)
+        with self.as_environment():
+            self.settings = Settings.from_env()
+            self.client = self.enter_context(Client())
+        self.ledger = Ledger(self.settings)
+        self.callback(self.ledger.link.close)
+        self.keys = self.ledger.keys
+
+    def as_environment(self):
+        return mock.patch.dict(os.environ, self.env, clear=True)
+
+    def start(self, *command, **variables):
+        log = self.folder / f"{secrets.token_hex(4)}.log"
+        env = self.env | {name: str(value) for name, value in variables.items()}
+        return self.enter_context(Process(command, log, env))
+
+    def worker(self, concurrency=1, app=None, wait=True, **variables):
+        """A real worker. `app` names a module that wraps ours, to play a fault."""
+        before = self.workers() if wait else set()
+        command = ["celery", "-A", app, "worker"] if app else ["sudokuq-worker"]
+        worker = self.start(*command, "--concurrency", concurrency, **variables)
+        if wait:
+            eventually(lambda: self.workers() - before or not worker.alive, 60)
+            assert worker.alive, worker.log
+        return worker
+
+    def workers(self):
+        return set(self.ledger.link.run(("ZRANGE", self.keys.workers, 0, -1))[0])
+
+    def run(self, *arguments, stdin=b""):
+        return sudokuq(*arguments, env=self.env, stdin=stdin)
+
+    def popen(self, *arguments):
+        """The command, still running, with pipes to it."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = [SCRIPTS / "sudokuq", *map(str, arguments)]
+        process = self.enter_context(subprocess.Popen(command, env=self.env, **pipes))
+        self.callback(process.kill)
+        return process
+
+    def total(self, name):
+        return self.ledger.service().total(name)
+
+    def job_keys(self):
+        """Every key of ours but the two that a service keeps for good."""
+        found = self.redis.admin.keys(f"{self.settings.namespace}*")
+        return sorted({key.decode() for key in found} - {self.keys.totals, self.keys.workers})

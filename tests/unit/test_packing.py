@@ -1,0 +1,82 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sudokuq.boards import Batch, Fault, Labels, Origin, regroup
+from sudokuq.ledger.labels import pack_labels, unpack_labels
+from sudokuq.ledger.packing import pack_boards, pack_verdicts, unpack_boards, unpack_verdicts
+from sudokuq.rules.outcomes import check
+from sudokuq.rules.ruleset import RuleOptions
+from tests.support.boards import generate, noise
+
+
+@st.composite
+def chunks(draw):
+    size = draw(st.sampled_from([4, 6, 9, 14, 15, 16, 25]))
+    rules = RuleOptions.checked(variants=draw(st.sampled_from([(), ("anti-king",)]))).resolve(size)
+    with_givens, batches = draw(st.booleans()), []
+    for seed in draw(st.lists(st.integers(0, 999), min_size=1, max_size=4)):
+        count = draw(st.integers(1, 6))
+        make = draw(st.sampled_from([generate, noise]))
+        cells = make(count, size, filled=draw(st.sampled_from([0.05, 0.5, 1])), seed=seed)
+        givens = generate(count, size, filled=0.02, seed=seed) if with_givens else None
+        faults = dict.fromkeys(draw(st.sets(st.integers(0, count - 1))), Fault("bad_record", ""))
+        for array in (cells, givens) if with_givens else (cells,):
+            array[list(faults)] = 0
+        batches.append(Batch(cells, givens, Labels(count, faults=faults)))
+    return rules, batches
+
+
+@given(chunks())
+def test_chunks_checked_together_unpack_as_if_checked_alone(case):
+    rules, batches = case
+    *boards, lengths = unpack_boards(rules, [pack_boards(rules, batch) for batch in batches])
+    packed = pack_verdicts(check(rules, *boards), lengths)
+    for batch, (verdicts, counts) in zip(batches, packed, strict=True):
+        expected = check(rules, batch.cells, batch.givens, batch.malformed)
+        unpacked = unpack_verdicts(rules, verdicts)
+        assert tuple(counts) == expected.counts()
+        for name in ("marks", "cells", "givens", "repeated"):
+            assert np.array_equal(getattr(unpacked, name), getattr(expected, name)), name
+
+
+@st.composite
+def labels(draw):
+    count = draw(st.integers(1, 6))
+    positions, each = st.integers(0, count - 1), {"min_size": count, "max_size": count}
+    origin = st.builds(Origin, st.none() | st.text(), st.none() | st.just(tuple("ABCD")))
+    return Labels(
+        count,
+        draw(st.none() | st.lists(st.integers(0, 2**40), **each).map(np.array)),
+        draw(st.none() | st.lists(st.sampled_from([b"", b'"a"', b'"\\n"']), **each)),
+        draw(st.dictionaries(positions, st.builds(Fault, st.text(), st.text()))),
+        {at: draw(origin) for at in sorted({0} | draw(st.sets(positions)))},
+    )
+
+
+def per_board(labels):
+    return [
+        (
+            0 if labels.lines is None else labels.lines[at],
+            labels.ids[at] if labels.ids else b"",
+            labels.faults.get(at),
+            next(origin for _, stop, origin in labels.origin_runs() if at < stop),
+        )
+        for at in range(labels.count)
+    ]
+
+
+@given(st.integers(0, 2**40), labels())
+def test_labels_lose_nothing(start, original):
+    unpacked_start, unpacked = unpack_labels(pack_labels(start, original), original.count)
+    assert (unpacked_start, per_board(unpacked)) == (start, per_board(original))
+
+
+@given(st.lists(labels(), max_size=5), st.integers(1, 8))
+def test_regrouping_keeps_each_board_with_its_labels(parts, limit):
+    batches = [Batch(noise(part.count), None, part) for part in parts]
+    regrouped = list(regroup(batches, lambda batch: limit))
+    assert all(len(batch) == limit for batch in regrouped[:-1])
+    assert [b for batch in regrouped for b in per_board(batch.labels)] == [
+        b for part in parts for b in per_board(part)
+    ]
