@@ -1,5 +1,6 @@
 """The Celery app. Celery carries the messages; recovery is the ledger's job."""
 
+import billiard.pool
 from celery import Celery
 from kombu import Queue
 
@@ -12,10 +13,14 @@ from sudokuq_worker.sweeper import SweeperStep
 # Ends a child that hangs. A task takes milliseconds, and waits at most two leases for Redis.
 TIME_LIMIT_SECONDS = max(30, 6 * settings.lease_seconds)
 
+# A stopping child waits until its parent has read its last result, which in a race at shutdown
+# never happens. Our results are in Redis by then, so it waits 1 s for that instead of 30.
+billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 10
+
 app = Celery("sudokuq")
 app.conf.update(
     # Both connect through SUDOKUQ_REDIS_URL, so Celery never holds or prints its password.
-    broker_url="redis://",
+    broker_url="redis://as-in-settings",
     broker_transport="sudokuq_worker.transport:Transport",
     result_backend="sudokuq_worker.backend:Backend",
     result_expires=max(1, round(settings.ttl_seconds)),

@@ -1,0 +1,77 @@
+"""Write the fixture of a new stored format: `python -m tests.ledger.stored.write`."""
+
+import json
+import os
+import tempfile
+from base64 import b64encode
+from pathlib import Path
+
+from sudokuq import read_boards, validate_many
+from sudokuq.ledger.records import FORMAT
+from tests.ledger.by_hand import drain, expire_leases, pop
+from tests.support.boards import INVALID, SOLVED, VALID, as_lines, generate, noise
+from tests.support.deployment import Deployment, dumped
+from tests.support.processes import RedisServer
+
+KEYED = {"boards": [VALID, INVALID, "?", SOLVED], "key": "a key"}
+
+
+def dump(admin, name):
+    kind = admin.type(name).decode()
+    value = {
+        "string": lambda: b64encode(admin.get(name)).decode(),
+        "hash": lambda: {f.decode(): b64encode(v).decode() for f, v in admin.hgetall(name).items()},
+        "list": lambda: [item.decode() for item in admin.lrange(name, 0, -1)],
+        "zset": lambda: {m.decode(): int(s) for m, s in admin.zrange(name, 0, -1, withscores=True)},
+    }[kind]()
+    return kind, value
+
+
+def fill(here):
+    """Jobs that are done, failed, cancelled, running and queued, with every kind of label."""
+    Path("in").mkdir()
+    Path("in/a.csv").write_text(f"id,puzzle,answer\né,{VALID},{SOLVED}\n=2,{VALID},no\n")
+    Path("in/b.txt").write_text(f"\n{INVALID}\n")
+    jobs = []
+
+    def submit(boards, key=None, **options):
+        job = here.client.submit(boards, key=key, **options)
+        jobs.append((job.id, dumped(validate_many(boards, **options))))
+        return job.id
+
+    variants = ["diagonal", "windoku", "disjoint", "anti-knight", "anti-king"]
+    submit(**KEYED)
+    submit(read_boards("in"))
+    submit(as_lines(noise(1, 16, filled=0.1)))
+    submit(noise(1, filled=0.3), rules={"variants": variants})
+    submit(noise(1, 5), rules={"regions": "AAABBAABBBCCCDDCCDDDEEEEE"})
+    drain(here)
+    submit([INVALID])
+    here.ledger.claim(*pop(here, "small"))
+    expire_leases(here)
+    here.client.cancel(submit([VALID]))
+    submit(
+        generate(8, 25, broken=0.3),
+        givens=generate(8, 25, filled=0.01, broken=0),
+        rules={"variants": ["anti-king"]},
+    )
+    here.ledger.claim(*pop(here, "bulk"))
+    submit([SOLVED])
+    return jobs
+
+
+def main():
+    target = Path(__file__).with_name(f"format-{FORMAT}.json")
+    with tempfile.TemporaryDirectory() as scratch, RedisServer(Path(scratch, "redis")) as redis:
+        os.chdir(scratch)
+        settings = {"namespace": f"format{FORMAT}", "max_attempts": 1, "max_backlog_mb": 0.1}
+        with Deployment(redis, "here", **settings) as here:
+            jobs = [{"job": dumped([here.client.job(j)])[0], "verdicts": v} for j, v in fill(here)]
+            keys = {name.decode(): dump(redis.admin, name) for name in redis.admin.scan_iter()}
+    fixture = {"namespace": settings["namespace"], "keyed": KEYED, "keys": keys, "jobs": jobs}
+    with target.open("x") as file:
+        file.write(json.dumps(fixture, separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""What a release stored must open in every later one. The fixtures are never rewritten."""
+
+import json
+from base64 import b64decode
+from pathlib import Path
+
+import pytest
+
+from sudokuq import SudokuqError
+from sudokuq.ledger.records import FORMAT
+from tests.ledger.by_hand import drain, expire_leases, sweep
+from tests.support.deployment import dumped
+
+FOLDER = Path(__file__).with_name("stored")
+
+
+def restore(admin, keys):
+    for name, (kind, value) in keys.items():
+        if kind == "string":
+            admin.set(name, b64decode(value))
+        elif kind == "hash":
+            admin.hset(name, mapping={field: b64decode(text) for field, text in value.items()})
+        elif kind == "list":
+            admin.rpush(name, *value)
+        else:
+            admin.zadd(name, value)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_jobs_in_every_state_open_and_finish(deploy, server, version):
+    stored = json.loads((FOLDER / f"format-{version}.json").read_text())
+    here = deploy(server, namespace=stored["namespace"], lease=600)
+    restore(server.admin, stored["keys"])
+    jobs = stored["jobs"]
+
+    assert dumped(here.client.jobs([job["job"]["id"] for job in jobs])) == [j["job"] for j in jobs]
+    assert here.client.submit(**stored["keyed"]).id == jobs[0]["job"]["id"]
+    for job in jobs:
+        here.client.retry(job["job"]["id"])
+    sweep(here)
+    expire_leases(here)
+    drain(here)
+    for job in jobs:
+        found = here.client.verdicts(job["job"]["id"], timeout=0)
+        if job["job"]["state"] == "cancelled":
+            with pytest.raises(SudokuqError, match="cancelled"):
+                next(found)
+        else:
+            assert dumped(found) == job["verdicts"]
+    assert here.client.status().backlog_bytes == 0
