@@ -28,6 +28,47 @@ SOLVED = "".join(
     str((row * 3 + row // 3 + column) % 9 + 1) for row in range(9) for column in range(9)
 )
 
+JIGSAW = "AAAABBCCCAAABBBCCCAABBBBCCCDDDEEEFFFDDDEEEFFFDDDEEEFFFGGGHHHIIIGGGHHHIIIGGGHHHIII"
+#: Rules, a board that is valid without them, its collision with them, and the words for it.
+VARIANT_EXAMPLES = [
+    (
+        {"variants": ["diagonal"]},
+        line("........5", "", "", "", "....5"),
+        collision("diagonal", 1, 5, (0, 8), (4, 4)),
+        "on the diagonal from the top right",
+    ),
+    (
+        {"variants": ["windoku"]},
+        line("", ".....2", "", ".......2"),
+        collision("windoku", 1, 2, (1, 5), (3, 7)),
+        "in window 1",
+    ),
+    (
+        {"variants": ["disjoint"]},
+        line(".3", "", "", "....3"),
+        collision("disjoint", 1, 3, (0, 1), (3, 4)),
+        "at position 1 of its boxes",
+    ),
+    (
+        {"variants": ["anti-knight"]},
+        line("..4", "....4"),
+        collision("anti-knight", None, 4, (0, 2), (1, 4)),
+        "a knight's move apart",
+    ),
+    (
+        {"variants": ["anti-king"]},
+        line("..6", "...6"),
+        collision("anti-king", None, 6, (0, 2), (1, 3)),
+        "a king's move apart",
+    ),
+    (
+        {"regions": JIGSAW},
+        line("...7", "7"),
+        collision("region", 0, 7, (0, 3), (1, 0)),
+        "in region 0",
+    ),
+]
+
 
 def generate(count, size=9, filled=0.45, broken=0.07, seed=0):
     """(count, cells) digits: puzzles, of which the share `broken` have a repeat put in."""

@@ -96,7 +96,8 @@ def parse_symbols(text: str) -> Alphabet:
         symbols = text.replace(",", " ").split()
     else:
         symbols = list(re.sub(r"([0-9A-Za-z])-([0-9A-Za-z])", _expand_range, text.strip()))
-    if len(set(symbols)) != len(symbols) or not 4 <= len(symbols) <= 25:
+    sound = all(symbol.isprintable() and len(symbol) <= 2 for symbol in symbols)
+    if not (sound and 4 <= len(set(symbols)) == len(symbols) <= 25):
         raise BadInputError(
             f"--symbols {text[:60]!r} must name 4 to 25 different symbols, like 1-9A-G or 0-F"
         )
@@ -133,11 +134,11 @@ def detect_alphabet(boards: Sequence[Tokens], size: int) -> Alphabet:
             "0 could be a digit or an empty cell here; say which with "
             f"--symbols {Alphabet(_BASE_36[:size])} or --symbols {Alphabet(_BASE_36[1 : size + 1])}"
         )
-    if winner == "numbers" and (size < 10 or not any(type(b) is str for b in boards)):
+    if winner == "numbers" and (size < 10 or votes or str not in map(type, boards)):
         return numbers_alphabet(size)
     runs = {"letters": ascii_uppercase, "from zero": _BASE_36}
     symbols = runs.get(winner, _BASE_36[1:])[:size]
-    text = "".join(token for tokens in boards[:20] for token in tokens if type(token) is str)
+    text = "".join(t for tokens in boards[:20] for t in tokens if type(t) is str and len(t) == 1)
     if sum(map(text.count, symbols.lower())) > sum(map(text.count, symbols)):
         symbols = symbols.lower()
     # With neither a 0 nor the last symbol in sight, a later 0 could be either: it is refused.

@@ -62,6 +62,11 @@ def is_row(value: object) -> bool:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
+def is_flat_row(value: object) -> bool:
+    """Whether these are few enough single cells to be one row, be it a cell too long."""
+    return isinstance(value, str | list) and len(value) <= 26 and not any(map(is_row, value))
+
+
 def _describe(value: object) -> str:
     if isinstance(value, dict):
         return "an object"

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError
-from sudokuq.formats.alphabets import normal
+from sudokuq.formats.alphabets import EMPTY_MARKS, normal
 from sudokuq.formats.cells import is_row
 from sudokuq.formats.fields import Field
 from sudokuq.formats.notation import SIZE_BY_CELLS, board_size
@@ -94,7 +94,8 @@ def _least_odd(
         if not any(texts):
             return at == stop - 1 or any(normal(cell) == "0" for cell in rows[0])
         if not all(text.isdecimal() for text in texts):
-            return sum(len(text) > 2 for text in texts) * 2 > len(texts)
+            words = [t for t in texts if len(t) > 1 and t.upper() not in EMPTY_MARKS]
+            return sum(not word.isdecimal() for word in words) * 2 > len(texts)
         numbers = list(map(int, texts))
         counter = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
         return (counter and len(numbers) > 2) or sum(n > size for n in numbers) * 2 > len(numbers)

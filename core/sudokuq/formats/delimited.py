@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from sudokuq.formats.notation import board_size
@@ -23,10 +24,10 @@ def split_fields(text: str, separator: str) -> list[str]:
         return [field.strip('"') for field in (text.split() if separator else [text.strip()])]
     if '"' not in text:
         return [field.strip() for field in text.split(separator)]
-    try:
-        fields = next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error:
-        fields = [field.strip().strip('"') for field in text.split(separator)]
+    fields = [field.strip().strip('"') for field in text.split(separator)]
+    if text.count('"') % 2 == 0:  # Otherwise one is stray, and would swallow what follows it.
+        with suppress(csv.Error):
+            fields = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     return [field.strip() for field in fields]
 
 

@@ -27,7 +27,7 @@ _OTHER_ARCHIVES = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "Zst
 # A list or an object, alone or as the value of an assignment or a call.
 _PASTED = re.compile(
     r"""(?:[\w\s:.<>\[\]]{0,80}=\s*(?:new \w+(?:\[\])*)?\s*)?(?:[\w.]*\()?"""
-    r"""(?:\[(?![A-Za-z]{5}[\w ]*\])|\{)"""
+    r"""(?:\[(?![A-Za-z]{5}[\w ]*\])|\{|(?<=\()\s*\()"""
 )
 
 
@@ -129,7 +129,7 @@ def _structured_kind(lines: list[Line]) -> str | None:
         return "jsonl" if kind == "values" else None
     for at, text in enumerate(texts[:8]):
         if _PASTED.match(
-            f"{text} {''.join(texts[at + 1 : at + 2])}" if text.endswith("=") else text
+            f"{text} {''.join(texts[at + 1 : at + 2])}" if text.endswith(("=", "(")) else text
         ):
             return "json"
         if resembles_board(text) or cell_share(text) > 0.5:

@@ -13,7 +13,7 @@ from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES
 from sudokuq.formats.records import Skipped, peek
 
 # What surrounds a pasted list: `board = np.array(`, `int[][] grid =` or `, dtype=int)`.
-_SURROUNDING = re.compile(r"""(?:\[\d*\]|[^\[{\n#])++""")
+_SURROUNDING = re.compile(r"""(?:\[\d*\]|(?!\(\s*\()[^\[{\n#])++""")
 _KEY = re.compile(r"""\{?\s*(?:"((?:[^"\\]|\\.)*+)"|'([^']*)'|(\w+))\s*:""")
 _LONGEST_BOARD_LIST = 700
 _DEEPEST_COLLECTION = 4
@@ -78,7 +78,7 @@ class _Scanner:
     def elements(self) -> Iterator[Item]:
         """The items of the list that starts here."""
         self.advance(self.at + 1)
-        while self.next_char() not in ("]", "}"):
+        while self.next_char() not in ("]", "}", ")"):
             yield self.line, self.value()
         self.advance(self.at + 1)
 
@@ -161,6 +161,10 @@ def _unfold(line: int, members: dict[str, object]) -> Iterator[Item]:
     if not lists:
         yield line, members
         return
+    if "boards" in lists and members.get("rules"):
+        raise BadInputError(
+            f"line {line}: a file cannot set its own rules; remove them, and give them as options"
+        )
     if any(map(board_size, flat.values())):
         raise BadInputError(
             f"line {line}: the object holds a board and also a list of boards "

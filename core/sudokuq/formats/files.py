@@ -85,6 +85,7 @@ class _Reader:
         name = source.name if self._several and source.open else None
         if reading.part:
             name = f"{source.name}#{reading.part}"
+        name = name and name.encode(errors="replace").decode()  # A path need not be Unicode.
         origins = {0: Origin(name, notation.alphabet.shown)}
         for batch in reading.batches(notation):
             yield replace(batch, labels=replace(batch.labels, origins=origins))

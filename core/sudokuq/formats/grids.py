@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, product
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.alphabets import fits
-from sudokuq.formats.cells import BORDER, Tokens, split_row
+from sudokuq.formats.cells import BORDER, Tokens, is_row, split_row
+from sudokuq.formats.columns import usual_width
 from sudokuq.formats.decoding import is_comment, numbered_lines
 from sudokuq.formats.delimited import Line
 from sudokuq.formats.grouping import Cut, Grid, find_cut, group, piece_lengths
 from sudokuq.formats.notation import cell_share
 from sudokuq.formats.records import Reading, Record, Skipped, reading_of
-from sudokuq.formats.rows import ROW_LABEL, RowStyle, find_rows, settle
+from sudokuq.formats.rows import ROW_LABEL, Blanks, Row, RowStyle, find_rows, settle
 from sudokuq.rules.ruleset import DEFAULT_SIZE, SIZES
 
 
@@ -23,27 +24,46 @@ class GridLayout(NamedTuple):
     cut: Cut
     #: The number of rows in each piece of the first lines.
     pieces: list[int]
-    rows: list[Tokens]
+    rows: list[Row]
 
 
-def detect_grids(lines: Sequence[Line], whole_file: bool, any_symbols: bool) -> GridLayout | None:
-    best: tuple[tuple[int, int], GridLayout] | None = None
-    for base in _styles(lines, any_symbols):
-        found = list(find_rows(lines, base, Skipped()))
-        kinds = {row.kind for row in found}
-        blanks = ("row", "spacer", "gap") if "blank" in kinds else ("row",)
-        for headings, blank in product((False, True) if kinds - {"row"} else (False,), blanks):
-            style = replace(base, blanks=blank, headings=headings)  # type: ignore[arg-type]
-            rows = list(settle(found, style, Skipped()))
-            if len(rows) * 2 <= style.width:
-                continue
+def detect_grids(
+    lines: Sequence[Line], whole_file: bool, any_symbols: bool, size: int | None
+) -> GridLayout | None:
+    """The layout that finds the most whole grids, and then the fewest flawed ones."""
+
+    def merit(layout: GridLayout) -> tuple[bool, bool, int, int]:
+        style = layout.style
+        whole = layout.pieces.count(style.width)
+        # Labels, or an empty first column, make a grid look one size larger than it is.
+        left, right = style.margins
+        framed = style.labelled or (style.width == DEFAULT_SIZE and left > 0 and right <= 1)
+        flaws = _flaws(group(layout.rows, style.width, layout.cut), style.width, whole_file)
+        return (
+            style.width == size,
+            framed and whole * 2 > len(layout.pieces),
+            whole * style.width**2,
+            -flaws,
+        )
+
+    layouts = (found for style in _styles(lines, any_symbols) for found in _layouts(lines, style))
+    return max(layouts, key=merit, default=None)
+
+
+def _layouts(lines: Sequence[Line], base: RowStyle) -> Iterator[GridLayout]:
+    """Each way to take the doubtful lines, the plainest first."""
+    found = list(find_rows(lines, base, Skipped()))
+    kinds = {row.kind for row in found}
+    headings = (False, True) if kinds - {"row"} else (False,)
+    blanks = get_args(Blanks) if "blank" in kinds else ("row",)
+    for style in (replace(base, headings=h, blanks=b) for h in headings for b in blanks):
+        rows = list(settle(found, style, Skipped()))
+        # Axis labels head most grids, or the file; a lone 1 2 3 ... elsewhere is a row.
+        kept = {row.line for row in rows}
+        axes = [row for row in found[1:] if row.kind == "axis" and row.line not in kept]
+        if len(rows) * 2 > style.width and not 0 < len(axes) * 3 * style.width < len(rows):
             cut = find_cut(rows, style.width)
-            pieces = piece_lengths(rows, cut.gap)
-            flaws = _flaws(group(rows, style.width, cut), style.width, whole_file)
-            score = (pieces.count(style.width), -flaws)
-            if best is None or score > best[0]:
-                best = score, GridLayout(style, cut, pieces, [row.cells for row in rows])
-    return best[1] if best else None
+            yield GridLayout(style, cut, piece_lengths(rows, cut.gap), rows)
 
 
 def read_grids(layout: GridLayout, blocks: Iterable[bytes]) -> Reading:
@@ -77,21 +97,25 @@ def _styles(lines: Sequence[Line], any_symbols: bool) -> Iterator[RowStyle]:
     """The shapes of row worth trying, the likeliest first."""
     texts = [t for _, t in lines if t.strip() and not is_comment(t) and not BORDER.fullmatch(t)]
     labels = [label for label in map(ROW_LABEL.match, texts) if label]
-    if labels and (style := _plain_style([m.string[m.end() :] for m in labels], any_symbols)):
+    rests = [label.string[label.end() :] for label in labels]
+    if style := _plain_style(rests, any_symbols):
         steps = (_label_value(label[1]) - at for at, label in enumerate(labels))
-        if any(len(list(run)) == style.width for _, run in groupby(steps)):
+        counts_rows = any(len(list(run)) == style.width for _, run in groupby(steps))
+        if counts_rows and usual_width(list(map(split_row, rests))) == style.width:
             yield replace(style, labelled=True)
     if style := _plain_style(texts, any_symbols):
         yield style
-        rows = [
-            row for row in map(split_row, texts) if len(row) == style.width and cell_share(row) == 1
-        ]
-        used = [at for at in range(style.width) if any(row[at] for row in rows)] or [0]
-        for right, left in product(
-            range(style.width - used[-1])[::-1][:3], range(used[0] + 1)[::-1][:3]
-        ):
-            if (left or right) and style.width - left - right in SIZES:
-                yield replace(style, width=style.width - left - right, margins=(left, right))
+        yield from _without_margins(style, texts)
+
+
+def _without_margins(style: RowStyle, texts: Sequence[str]) -> Iterator[RowStyle]:
+    rows = [row for row in map(split_row, texts) if len(row) == style.width]
+    rows = [row for row in rows if not any(map(is_row, row))]
+    used = [at for at in range(style.width) if any(row[at] for row in rows)] or [0]
+    lefts, rights = range(used[0], -1, -1), range(style.width - used[-1] - 1, -1, -1)
+    for left, right in product(lefts[:3], {*rights[:3], *rights[-2:]}):
+        if (left or right) and (width := style.width - left - right) in SIZES:
+            yield replace(style, width=width, margins=(left, right), letters=width > 9)
 
 
 def _plain_style(texts: Sequence[str], any_symbols: bool) -> RowStyle | None:

@@ -19,7 +19,7 @@ class Cut(NamedTuple):
 
 
 def find_cut(rows: Sequence[Row], width: int) -> Cut:
-    gaps = sorted({row.gap for row in rows[1:]} - {NO_GAP} | {TITLE})
+    gaps = sorted({min(row.gap, TITLE) for row in rows[1:]} - {NO_GAP} | {TITLE})
     grids = {gap: sum(abs(n - width) <= 1 for n in piece_lengths(rows, gap)) for gap in gaps}
     best = max(gaps, key=lambda gap: (grids[gap], gap))
     whole = grids[best] * width * 4 >= len(rows)

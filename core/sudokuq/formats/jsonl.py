@@ -1,9 +1,10 @@
 """JSON Lines: a value a line, where a broken line is one malformed board."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sudokuq.boards import Fault
-from sudokuq.formats.cells import is_row
+from sudokuq.formats.cells import is_flat_row
 from sudokuq.formats.decoding import is_comment, numbered_lines
 from sudokuq.formats.literals import LiteralError, parse_value, skip_filler
 from sudokuq.formats.objects import Item
@@ -29,11 +30,18 @@ def parse_line(text: str) -> object:
 
 def line_kind(texts: Sequence[str]) -> str | None:
     """`values` if these lines are JSON Lines, `rows` if each is a row of a grid in brackets."""
-    whole = [parse_line(text) for text in texts if text[0] in '[{"' and text[-1] in ']}"']
-    values = [value for value in whole if not isinstance(value, Fault)]
-    if len(texts) < 2 or len(values) * 2 < len(texts) or texts[0] in ("[", "{") or texts[-1] == "]":
+    if len(texts) < 2 or texts[0] in ("[", "{") or texts[-1] == "]":
         return None
-    if all(isinstance(value, str) for value in values):
-        return "values" if "null" in texts or any("\\" in text for text in texts) else "rows"
-    flat = [v for v in values if isinstance(v, list) and len(v) <= 26 and not any(map(is_row, v))]
-    return "rows" if len(flat) * 2 > len(values) else "values"
+    values = [parse_line(text) if text[0] in '[{"' else None for text in texts]
+    rows = [isinstance(value, list) and is_flat_row(value) for value in values]
+    if sum(rows) * 2 > len(texts):
+        return None if re.match(r"\[\s*\[|.*[=(]", texts[0]) else "rows"
+    whole = [
+        value
+        for value, text in zip(values, texts, strict=True)
+        if isinstance(value, str | list | dict) and not text.endswith(",")
+    ]
+    if len(whole) * 2 < len(texts):
+        return None
+    quoted = all(isinstance(value, str) for value in whole)
+    return "rows" if quoted and "null" not in texts and "\\" not in "".join(texts) else "values"

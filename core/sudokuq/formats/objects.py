@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sudokuq.boards import Fault
-from sudokuq.formats.cells import is_row, split_row
+from sudokuq.formats.cells import is_flat_row, is_row, split_row
+from sudokuq.formats.columns import usual_width
 from sudokuq.formats.fields import Choice, Field, choose_fields
 from sudokuq.formats.notation import board_size, refuse_lookalikes, resembles_board
 from sudokuq.formats.options import InputOptions
@@ -25,15 +25,12 @@ def read_objects(layout: str, items: Iterable[Item], options: InputOptions) -> R
             for path, member in _members(value):
                 values.setdefault(path, []).append(member)
     bare = [value for _, value in first if not isinstance(value, dict) and _is_boardlike(value)]
-    if not options.names_fields and len(bare) * 2 > len(first) - sum(
-        isinstance(v, Fault) or v is None for _, v in first
-    ):
+    objects = sum(isinstance(value, dict) for _, value in first)
+    if not options.names_fields and len(bare) >= objects:
+        if not (bare or (first and options.symbols)):
+            raise NoBoardsError
         refuse_lookalikes(bare)
         return reading_of(layout, (Record(*item) for item in items))
-    if not values and not options.names_fields:
-        if bare or (first and options.symbols):
-            return reading_of(layout, (Record(*item) for item in items))
-        raise NoBoardsError
     fields = [
         Field(path, number, ".".join(path) if isinstance(path[0], str) else None, found)
         for number, (path, found) in enumerate(values.items(), 1)
@@ -46,28 +43,19 @@ def read_objects(layout: str, items: Iterable[Item], options: InputOptions) -> R
 
 def is_one_board(items: Sequence[object], size: int | None) -> bool:
     """Whether a list is the rows or the cells of one board, and not a list of boards."""
-    if sum(map(is_row, items)) * 2 <= len(items):
-        return sum(isinstance(item, dict) or item is None for item in items) < len(
-            items
-        ) and not any(isinstance(item, dict) for item in items)
-    rows = [split_row(item) if isinstance(item, str) else item for item in items if is_row(item)]
-    flat = [
-        row
-        for row in rows
-        if isinstance(row, Sequence)
-        and len(row) <= 26
-        and (isinstance(row, str) or not any(map(is_row, row)))
-    ]
-    if (
-        len(flat) * 2 <= len(rows)
-        or any(isinstance(item, dict) for item in items)
-        or (len(flat) < len(rows) and any(map(board_size, items)))
-    ):
+    if any(isinstance(item, dict) for item in items):
         return False
-    widths = [len(row) for row in flat]
-    width = max(widths, key=widths.count)
+    rows: list[Any] = [
+        split_row(item) if isinstance(item, str) else item for item in items if is_row(item)
+    ]
+    short = [row for row in rows if is_flat_row(row)]
+    if len(short) < len(rows) and (len(short) * 2 <= len(rows) or any(map(board_size, items))):
+        return False
+    if len(rows) * 2 <= len(items):  # Cells, then.
+        return any(item is not None for item in items) and not any(map(board_size, items))
+    width = usual_width(short)
     if width in (16, 25):
-        return not rows_are_boards([r for r in flat if len(r) == width], len(items) == width, size)
+        return not rows_are_boards([r for r in short if len(r) == width], len(items) == width, size)
     return len(items) <= 2 * width
 
 

@@ -17,6 +17,7 @@ from sudokuq.formats.records import Skipped
 
 ROW_LABEL = re.compile(r"[\s|│║*]*(?:[Rr]ow ?|[Rr])?(\d{1,2}|[A-Za-z])\** *(?:[:,;\t)]|(?=[ |│║]))")
 Kind = Literal["row", "blank", "axis", "damaged", "board"]
+Blanks = Literal["row", "spacer", "gap"]
 _DOUBTFUL = ("blank", "axis", "damaged")
 _ONLY_DASHES = re.compile(r"[-_\s|]+")
 
@@ -59,7 +60,7 @@ class RowStyle:
     #: Empty fields before and after each row, as when a grid sits in the middle of a sheet.
     margins: tuple[int, int] = (0, 0)
     #: What a line of empty fields or of dashes is: a `spacer` is a gap only after a full grid.
-    blanks: Literal["row", "spacer", "gap"] = "row"
+    blanks: Blanks = "row"
     #: Whether a doubtful line at the top of a grid is its heading.
     headings: bool = False
 
@@ -147,7 +148,7 @@ def settle(rows: Iterable[Row], style: RowStyle, skipped: Skipped) -> Iterator[R
         ):
             carried = gap.plus(Gap(heading=True))
             skipped.add(row.line)
-        elif style.headings and at_top and since_heading >= width - 1 and row.kind in _DOUBTFUL:
+        elif style.headings and at_top and since_heading >= width - 1 and _heads(row, ahead):
             carried, since_heading = gap.plus(Gap(heading=True)), 0
             if row.kind == "damaged":
                 skipped.add(row.line)
@@ -162,6 +163,12 @@ def _is_gap(style: RowStyle, position: int, ahead: deque[Row]) -> bool:
         return style.blanks == "gap"
     row_follows = bool(ahead) and ahead[0].kind != "blank" and ahead[0].gap == NO_GAP
     return position == style.width or (position == style.width - 1 and row_follows)
+
+
+def _heads(row: Row, ahead: deque[Row]) -> bool:
+    """Whether this may be a heading: it is doubtful, and not the last of its block."""
+    closes_block = row.gap == NO_GAP and (not ahead or ahead[0].gap >= Gap(blanks=1))
+    return row.kind in _DOUBTFUL and not closes_block
 
 
 def _stray(count: int, width: int, last_width: int, ahead: deque[Row]) -> bool:

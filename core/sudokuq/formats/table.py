@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError
+from sudokuq.formats.alphabets import fits
 from sudokuq.formats.cells import BORDER
 from sudokuq.formats.columns import Column, cell_spans, fields_of, pick, usual_width
 from sudokuq.formats.decoding import is_comment
@@ -21,11 +22,12 @@ from sudokuq.formats.notation import (
 )
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.records import NoBoardsError, Record, Skipped
+from sudokuq.rules.ruleset import DEFAULT_SIZE, MAX_SIZE
 
 _COUNT_OR_DATE = re.compile(r"[1-9]\d{0,8}|\d{1,4}[-./]\d\d?[-./]\d{2,4}")
-_TOTAL = re.compile(r"\W*totals?\b[\W\d]{0,40}", re.IGNORECASE)
+_TOTAL = re.compile(r"\W*totals?\b[\W\d]*", re.IGNORECASE)
 # Trying a separator on this many lines is enough to rank it.
-_TRIAL_LINES = 40
+TRIAL_LINES = 40
 
 
 class Trial(NamedTuple):
@@ -34,6 +36,8 @@ class Trial(NamedTuple):
     cells: int
     damaged: int
     separator: str
+    #: Whether it finds boards in quoted fields that span lines.
+    multiline: bool = False
 
 
 @dataclass
@@ -55,9 +59,8 @@ class Table:
         if number < self.first_line or not any(row) or row == self.header:
             return None
         board = pick(row, self.choice.board.key, self.width)
-        if is_comment(text) and not (
-            text[1:2].isalnum() and board_size(board) and "#" not in str(board)
-        ):
+        numbered = _numbered_with_hash(text) and board_size(board)
+        if is_comment(text) and not numbered:
             if any(map(resembles_board, text.lstrip("#/ ").split()[:1])):
                 self.skipped.add(number)
             return None
@@ -71,7 +74,7 @@ class Table:
 
     def _is_sized(self, board: object) -> bool:
         """A line of dashes as long as a board is an empty board."""
-        return board_size(board) == (self.choice.board.size or 9)
+        return board_size(board) == (self.choice.board.size or DEFAULT_SIZE)
 
     def _among(self, row: list[str], board: object) -> object:
         """The board of a line with other fields than the rest, which may have moved it."""
@@ -90,7 +93,7 @@ def _try(lines: Sequence[Line], separator: str) -> Trial:
     if separator and not any(separator in text for _, text in lines):
         return Trial(0, 0, separator)
     rows = [split_fields(text, separator) for _, text in _content(lines, separator)]
-    for some in (rows[:_TRIAL_LINES], rows[_TRIAL_LINES:]):
+    for some in (rows[:TRIAL_LINES], rows[TRIAL_LINES:]):
         try:
             spans = cell_spans([], some)
         except BadInputError:  # Cells, though it is not clear which: the header may tell.
@@ -99,7 +102,8 @@ def _try(lines: Sequence[Line], separator: str) -> Trial:
         cells = sum((board_size(value) or 0) ** 2 for value in values)
         damaged = sum(map(resembles_board, values)) if not cells else 0
         if cells or damaged:
-            return Trial(cells, damaged, separator)
+            multiline = any("\n" in value and board_size(value) for value in values)
+            return Trial(cells, damaged, separator, multiline)
     return Trial(0, 0, separator)
 
 
@@ -114,6 +118,7 @@ def _content(lines: Sequence[Line], separator: str) -> list[Line]:
 
 
 def _numbered_with_hash(text: str) -> bool:
+    """`#12,...` is a record with an id, not a comment."""
     return bool(re.match(r"#\w{0,12}[,;:\t]|#\d{1,12} +\S{16}", text))
 
 
@@ -128,7 +133,9 @@ def detect_table(lines: Sequence[Line], separator: str, options: InputOptions) -
     if header_at is not None:
         start = header_at + 1
     else:
-        start = next((at for at in range(first) if _may_be_record(rows[at], width)), first)
+        start = next(
+            (at for at in range(first) if _may_be_record(rows[at], rows[first], width)), first
+        )
     header = [] if header_at is None else rows[header_at]
     choice = choose_fields(fields_of(header, rows[start:]), options)
     first_line = content[start - 1].number + 1 if start else 1
@@ -144,7 +151,8 @@ def _holds_board(row: list[str], options: InputOptions) -> bool:
         return False
     if options.symbols and any(len(tokens_of(value)) in SIZE_BY_CELLS for value in row):
         return True
-    return any(map(resembles_board, row)) or (len(row) >= 16 and cell_share(row) > 0.8)
+    cells = len(row) >= 16 and (cell_share(row) > 0.8 or fits(row[3:-3], MAX_SIZE))
+    return cells or any(map(resembles_board, row))
 
 
 def _counts_up(row: Sequence[object]) -> bool:
@@ -160,7 +168,7 @@ def _find_header(before: list[list[str]], record: list[str], width: int) -> int 
         if len(names) < min(2, sum(map(bool, record))) or abs(len(row) - width) > width // 2:
             return width > 1 and len(row) == width and _counts_up(row)
         same_series = any(
-            re.search(r"\d", name) and re.sub(r"\d", "", name) == re.sub(r"\d", "", value)
+            re.search(r"\d", name) and re.sub(r"\d+", "0", name) == re.sub(r"\d+", "0", value)
             for name, value in zip(row, record, strict=False)
         )
         wordy = all(
@@ -174,17 +182,15 @@ def _find_header(before: list[list[str]], record: list[str], width: int) -> int 
     return max(named or (candidates if width > 1 else []), default=None)
 
 
-def _may_be_record(row: list[str], width: int) -> bool:
+def _may_be_record(row: list[str], record: list[str], width: int) -> bool:
+    """Whether a line above the first board is a damaged one, rather than a title."""
     filled = [value for value in row if value]
-    if len(filled) == 1 and (
-        _COUNT_OR_DATE.fullmatch(filled[0]) or _counts_up(tokens_of(filled[0]))
-    ):
-        return False
-    if any(
+    text, model = "".join(row), "".join(record)
+    alike = len(text) * 2 >= len(model) and sum(c in model for c in text) >= 0.9 * len(text)
+    if alike or (len(filled) > 1 and len(row) == width):
+        return not _counts_up(tokens_of(text))
+    return any(
         cell_share(value) >= (0.6 if len(value) > 25 else 1)
-        and len(value) > 3
-        and not _COUNT_OR_DATE.fullmatch(value)
         for value in filled
-    ):
-        return True
-    return len(row) == width and len(filled) > 1
+        if len(value) > 3 and not (_COUNT_OR_DATE.fullmatch(value) or _counts_up(tokens_of(value)))
+    )

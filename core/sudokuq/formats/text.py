@@ -7,11 +7,11 @@ from sudokuq.errors import BadInputError
 from sudokuq.formats.alphabets import EMPTY_MARKS, fits, spelled
 from sudokuq.formats.cells import Tokens
 from sudokuq.formats.delimited import Line
-from sudokuq.formats.grids import detect_grids, read_grids
+from sudokuq.formats.grids import GridLayout, detect_grids, read_grids
 from sudokuq.formats.lines import read_lines
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.records import NoBoardsError, Reading
-from sudokuq.formats.table import best_separator, detect_table
+from sudokuq.formats.table import TRIAL_LINES, best_separator, detect_table
 
 
 def read_text(
@@ -23,26 +23,23 @@ def read_text(
 ) -> Reading:
     """`lines` are the first of `blocks`. `size` is the job's, if it is known already."""
     trial = best_separator(lines)
-    long_boards = trial.cells > 25 * min(len(lines), 40)
-    if options.format == "grids" or not (options.format or options.names_fields or long_boards):
-        grids = detect_grids(lines, whole_file, options.symbols is not None)
-        if grids and (
-            options.format
-            or _prefer_grids(grids.rows, grids.pieces, grids.style.width, trial.cells, size)
-        ):
+    surely_table = options.names_fields or trial.multiline or trial.cells > 25 * TRIAL_LINES
+    if options.format == "grids" or not (options.format or surely_table):
+        grids = detect_grids(lines, whole_file, options.symbols is not None, size)
+        if grids and (options.format or _prefer_grids(grids, trial.cells, size)):
             return read_grids(grids, blocks)
         if options.format:
             raise NoBoardsError
     return read_lines(detect_table(lines, trial.separator, options), lines, blocks)
 
 
-def _prefer_grids(
-    rows: list[Tokens], pieces: list[int], width: int, cells_in_lines: int, size: int | None
-) -> bool:
-    if width in (16, 25):
-        squares = len(rows) == width or set(pieces[:-1] or pieces) == {width}
-        return not rows_are_boards([row for row in rows if len(row) == width], squares, size)
-    return sum(len(row) == width for row in rows[:40]) * width > cells_in_lines
+def _prefer_grids(grids: GridLayout, cells_in_lines: int, size: int | None) -> bool:
+    width, pieces = grids.style.width, grids.pieces
+    rows = [row.cells for row in grids.rows if len(row.cells) == width]
+    if width not in (16, 25):
+        return len(rows[:TRIAL_LINES]) * width > cells_in_lines
+    squares = len(grids.rows) == width or set(pieces[:-1] or pieces) == {width}
+    return not rows_are_boards(rows, squares, size)
 
 
 def rows_are_boards(rows: Sequence[Tokens], squares: bool, size: int | None) -> bool:
