@@ -41,6 +41,20 @@ services:
       timeout: 5s
       start_period: 20s
 
+  gateway:
+    <<: *sudokuq
+    # Inside its container it must listen on every address; only 127.0.0.1 is published.
+    # SUDOKUQ_API_TOKEN, if set, is required all the same.
+    command: ["sudokuq", "serve", "--host", "0.0.0.0", "--no-auth"]
+    ports: ["127.0.0.1:8000:8000"]
+    restart: unless-stopped
+    stop_grace_period: 10s
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 10s
+      timeout: 5s
+      start_period: 20s
+
   # docker compose run --rm producer submit examples/boards.txt --wait
   producer:
     <<: *sudokuq

@@ -21,7 +21,7 @@ from sudokuq_producer.terminal import terminal
     commands=[
         *(checking.check, checking.submit, checking.result),
         *(managing.status, managing.cancel, managing.retry, managing.delete),
-        running.up,
+        *(running.up, running.serve),
     ],
     epilog="Example: sudokuq submit boards.txt --local",
 )

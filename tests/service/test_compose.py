@@ -56,6 +56,10 @@ def test_a_job_goes_through_the_services(services, program, tmp_path, resources)
         start("worker", env=env("worker"))
     eventually(lambda: healthy("worker", env=env("worker")), 60)
 
+    http_port = free_port()
+    start("gateway", "--host", "127.0.0.1", "--port", http_port, env=env("gateway"))
+    eventually(lambda: healthy("gateway", ":8000", f":{http_port}", env("gateway")), 60)
+
     done = producer("submit", "examples/boards.txt", "--wait", "--summary")
     assert done.stdout == "4 boards: 2 valid (1 solved), 1 invalid, 1 malformed\n"
     eventually(lambda: "workers         2" in producer(*services["producer"]["command"]).stdout)

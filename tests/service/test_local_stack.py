@@ -1,5 +1,6 @@
 import signal
 
+import httpx
 import psutil
 import pytest
 
@@ -57,15 +58,29 @@ def test_local_leaves_no_process_behind(deploy, ending, status):
 
 def test_up_keeps_jobs_in_its_folder_and_stops_on_ctrl_c(program, tmp_path):
     program("redis-server")
-    port = free_port()
+    port, http_port = free_port(), free_port()
     env = environment(SUDOKUQ_REDIS_URL=f"redis://127.0.0.1:{port}/0", TMPDIR=tmp_path)
-    command = ["sudokuq", "up", "--port", port, "--dir", tmp_path / "data", "--concurrency", 1]
+    command = [
+        "sudokuq",
+        "up",
+        "--port",
+        port,
+        "--dir",
+        tmp_path / "data",
+        "--concurrency",
+        1,
+        "--http-port",
+        http_port,
+    ]
     job_id = None
     for run in ("first", "second"):
         with Process(command, tmp_path / run, env) as up:
             eventually(lambda: "ready" in up.log, 60)
             job_id = job_id or sudokuq("submit", INVALID, env=env).stdout.strip()
             assert sudokuq("result", job_id, "--wait", env=env).returncode == 1
+            assert (
+                httpx.get(f"http://127.0.0.1:{http_port}/v1/jobs/{job_id}").json()["invalid"] == 1
+            )
             started = descendants(up.popen)
             up.signal_group(signal.SIGINT)
             assert up.popen.wait(30) == 130

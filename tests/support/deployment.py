@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import secrets
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
+
+import httpx
 
 from sudokuq import Client
 from sudokuq.ledger.ledger import Ledger
@@ -70,6 +73,17 @@ class Deployment(ExitStack):
             eventually(lambda: self.workers() - before or not worker.alive, 60)
             assert worker.alive, worker.log
         return worker
+
+    def gateway(self, *options, **variables):
+        """A real gateway, as an HTTP client with the process attached."""
+        process = self.start("sudokuq", "serve", "--port", 0, *options, **variables)
+        found = eventually(
+            lambda: re.search(r"http://\S+(?=/\n)", process.log) or not process.alive, 60
+        )
+        assert process.alive, process.log
+        http = self.enter_context(httpx.Client(base_url=found[0], timeout=90, trust_env=False))
+        http.process = process
+        return http
 
     def workers(self):
         return set(self.ledger.link.run(("ZRANGE", self.keys.workers, 0, -1))[0])

@@ -1,7 +1,7 @@
 """The clients' methods, as flows that yield the public models."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from sudokuq.boards import BoardStream
 from sudokuq.errors import BadInputError, ReplyLostError
@@ -9,7 +9,7 @@ from sudokuq.flows import results
 from sudokuq.flows.session import Flow, Pause, Session
 from sudokuq.flows.upload import Terms, upload
 from sudokuq.ledger.advice import redis_warnings
-from sudokuq.ledger.records import JobRecord
+from sudokuq.ledger.records import JobRecord, ServiceRecord
 from sudokuq.models import Job, ServiceStatus, Verdict
 from sudokuq.reports import jsonl
 from sudokuq.reports.selection import parse_only, select
@@ -66,9 +66,13 @@ def change(session: Session, action: Literal["cancel", "retry"], job_id: str) ->
     yield as_job(_twice_if_lost(lambda: session.ledger.change(action, job_id)))
 
 
-def delete(session: Session, job_id: str) -> Flow[Any]:
+def delete(session: Session, job_id: str) -> Flow[JobRecord]:
     # Not repeated: the second call would report the job that the first removed as unknown.
     yield session.ledger.change("delete", job_id)
+
+
+def totals(session: Session) -> Flow[ServiceRecord]:
+    yield _twice_if_lost(session.ledger.service)
 
 
 def status(session: Session) -> Flow[ServiceStatus]:

@@ -107,13 +107,16 @@ class ServiceRecord:
     def total(self, name: str) -> int:
         return self.totals.get(name, 0)
 
+    def backlog(self, unit: str) -> int:
+        return sum(self.total(f"{unit}:{lane}") for lane in LANES)
+
     def as_dict(self, warnings: list[str]) -> dict[str, Any]:
         return {
             "workers": self.workers,
-            "waiting_boards": sum(self.total(f"boards:{lane}") for lane in LANES),
+            "waiting_boards": self.backlog("boards"),
             "oldest_wait_seconds": self.oldest_wait_seconds,
             "failed_jobs": self.failed_jobs,
-            "backlog_bytes": sum(self.total(f"bytes:{lane}") for lane in LANES),
+            "backlog_bytes": self.backlog("bytes"),
             "queues": {
                 lane: {
                     "waiting_boards": self.total(f"boards:{lane}"),

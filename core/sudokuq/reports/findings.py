@@ -96,6 +96,13 @@ class Phraser(Generic[T]):
             yield place, phrases[edges[board] : edges[board + 1]], changes
 
 
+def written_cells(block: VerdictBlock, piece: Piece, position: int) -> list[str]:
+    """An invalid board's cells as the input wrote them, with empty text for an empty one."""
+    outcomes, symbols = block.outcomes, piece.origin.symbols
+    digits = outcomes.cells[np.searchsorted(outcomes.invalid, position)].tolist()
+    return [(symbols[d - 1] if symbols else str(d)) if d else "" for d in digits]
+
+
 def _changes(block: VerdictBlock, board: int) -> list[Change]:
     assert block.outcomes.givens is not None
     cells, givens = block.outcomes.cells[board], block.outcomes.givens[board]

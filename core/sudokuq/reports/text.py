@@ -9,7 +9,7 @@ import numpy as np
 from sudokuq.boards import VerdictBlock
 from sudokuq.reports.drawing import draw
 from sudokuq.reports.escaping import harmless
-from sudokuq.reports.findings import Change, Phraser, Piece, Repeat, pieces
+from sudokuq.reports.findings import Change, Phraser, Piece, Repeat, pieces, written_cells
 from sudokuq.reports.selection import count_selected, select
 from sudokuq.reports.sentences import counted, explain_change, explain_repeat
 from sudokuq.rules.outcomes import FILLED_MASK, Counts
@@ -88,11 +88,13 @@ class TextReport:
             self._drawn += 1
             marked = {change.cell: "<>" for change in changes}
             marked |= {cell: "[]" for found in repeats for cell in found.cells}
-            outcomes, symbols = block.outcomes, piece.origin.symbols
-            digits = outcomes.cells[np.searchsorted(outcomes.invalid, position)].tolist()
-            texts = [(symbols[d - 1] if symbols else str(d)) if d else "." for d in digits]
+            texts = [text or "." for text in written_cells(block, piece, position)]
             yield from draw(
-                outcomes.rules, texts, marked, lambda text: self._paint(text, _RED), self.ascii_only
+                block.outcomes.rules,
+                texts,
+                marked,
+                lambda text: self._paint(text, _RED),
+                self.ascii_only,
             )
             yield ""
 

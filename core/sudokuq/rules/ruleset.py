@@ -35,6 +35,10 @@ class RuleSet:
             areas = "".join(chr(ord("A") + region) for region in self.regions or ())
         return " ".join([str(self.size), areas, *self.variants])
 
+    def as_dict(self) -> dict[str, object]:
+        """As users write rules."""
+        return {name: getattr(self, name) for name in ("size", "box", "variants", "regions")}
+
     @staticmethod
     @lru_cache(CACHED_RULES)
     def from_spec(spec: str) -> "RuleSet":

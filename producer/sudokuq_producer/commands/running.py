@@ -1,23 +1,37 @@
 """The commands that run until they are stopped."""
 
+import signal
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from sudokuq_producer.commands.options import current_settings
+from sudokuq.errors import BadInputError
+from sudokuq_producer.commands.options import current_settings, redis_option
+from sudokuq_producer.exits import Exit
 from sudokuq_producer.terminal import terminal
 
-DEFAULT_REDIS_PORT = 6379
-_PORT = click.IntRange(1, 65535)
+REDIS_PORT, HTTP_PORT = 6379, 8000
+_PORT = click.IntRange(0, 65535)
+_HTTP_EXTRA = "pip install 'sudokuq[http]'"
+
+
+def _has_http_extra() -> bool:
+    return all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client")))
+
+
+def _sigterm_is_success() -> None:
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(Exit.OK))
 
 
 @click.command(epilog="Example: sudokuq up --dir ./sudokuq-data")
 @click.option(
     "--port",
     type=_PORT,
-    default=DEFAULT_REDIS_PORT,
+    default=REDIS_PORT,
     metavar="P",
-    help="Redis's port, on 127.0.0.1. Default: 6379.",
+    help=f"Redis's port on 127.0.0.1. Default: {REDIS_PORT}.",
 )
 @click.option(
     "--dir",
@@ -32,19 +46,50 @@ _PORT = click.IntRange(1, 65535)
     metavar="N",
     help="Worker processes. Default: one per core.",
 )
-def up(port: int, folder: Path | None, concurrency: int | None) -> None:
-    """Run Redis and a worker in the foreground, until Ctrl-C."""
+@click.option(
+    "--http-port",
+    type=_PORT,
+    metavar="P",
+    help=f"The gateway's port. Default: {HTTP_PORT}, or any free one.",
+)
+def up(port: int, folder: Path | None, concurrency: int | None, http_port: int | None) -> None:
+    """Run Redis, a worker and the gateway in the foreground, until Ctrl-C."""
+    from sudokuq_producer.local.processes import free_port
     from sudokuq_producer.local.stack import Stack
 
+    _sigterm_is_success()
     with Stack(current_settings(), quiet=False) as stack:
         stack.start_redis(port, folder)
         stack.start_worker(concurrency)
+        if _has_http_extra():
+            stack.start_gateway(http_port or free_port(HTTP_PORT) or 0)
+        else:
+            terminal.notice(f"no gateway or page without the extra: {_HTTP_EXTRA}")
         stack.wait_for_worker()
-        if port != DEFAULT_REDIS_PORT:
-            terminal.notice(
-                f"in other terminals: export SUDOKUQ_REDIS_URL={stack.settings.redis_url}"
-            )
-        terminal.notice(
-            f"ready: Redis and a worker at {stack.settings.redis_url}; Ctrl-C stops them"
-        )
+        url = stack.settings.redis_url
+        if port != REDIS_PORT:
+            terminal.notice(f"in other terminals: export SUDOKUQ_REDIS_URL={url}")
+        terminal.notice(f"ready: Redis and a worker at {url}; Ctrl-C stops them")
         stack.watch()
+
+
+@click.command(epilog="Example: SUDOKUQ_API_TOKEN=secret sudokuq serve --host 0.0.0.0")
+@click.option("--host", default="127.0.0.1", metavar="H", help="Default: 127.0.0.1.")
+@click.option("--port", type=_PORT, default=HTTP_PORT, metavar="P", help=f"Default: {HTTP_PORT}.")
+@click.option("--no-auth", is_flag=True, help="Listen beyond loopback even with no token.")
+@click.option(
+    "--max-body-mb",
+    type=click.IntRange(1),
+    default=1024,
+    metavar="MB",
+    help="The largest upload. Default: 1024.",
+)
+@redis_option
+def serve(host: str, port: int, no_auth: bool, max_body_mb: int) -> None:
+    """Run the HTTP gateway and its page."""
+    if not _has_http_extra():
+        raise BadInputError(f"the gateway needs an extra; install it with: {_HTTP_EXTRA}")
+    from sudokuq_producer.gateway import server
+
+    _sigterm_is_success()
+    server.serve(current_settings(), host, port, max_body_mb << 20, no_auth)

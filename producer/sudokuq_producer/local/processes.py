@@ -53,3 +53,8 @@ def free_port(wanted: int = 0) -> int | None:
             return int(probe.getsockname()[1])
     except OSError:
         return None
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -15,7 +15,7 @@ from typing import Self
 from sudokuq.errors import BadInputError, RedisAwayError, UnavailableError
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.settings import Settings
-from sudokuq_producer.local.processes import free_port, spawn, stop_all
+from sudokuq_producer.local.processes import free_port, is_listening, spawn, stop_all
 from sudokuq_producer.terminal import terminal
 
 _START_SECONDS = 120  # Redis may have a long append-only file to load.
@@ -54,7 +54,7 @@ class Stack:
                 "no redis-server on PATH, so using fakeredis, which is slower and keeps nothing"
             )
             command = [sys.executable, "-P", "-m", "sudokuq_producer.local.fake_redis", str(found)]
-        self.start("Redis", command, quiet=True)
+        self._start("Redis", command, quiet=True)
         self._wait_for(lambda workers: True)
 
     def _redis_options(self, port: int, folder: Path | None) -> list[str]:
@@ -71,11 +71,18 @@ class Stack:
 
     def start_worker(self, concurrency: int | None) -> None:
         options = ["--concurrency", str(concurrency)] if concurrency else []
-        self.start(
+        self._start(
             "the worker", [sys.executable, "-P", "-m", "sudokuq_worker", *options], self._quiet
         )
 
-    def start(self, name: str, command: list[str], quiet: bool) -> None:
+    def start_gateway(self, port: int) -> None:
+        if not (found := free_port(port)):
+            raise BadInputError(f"port {port} is in use; choose another with --http-port")
+        serve = [sys.executable, "-P", "-m", "sudokuq_producer", "serve", "--port", str(found)]
+        self._start("the gateway", serve, self._quiet)
+        self._wait_for(lambda workers: is_listening(found))
+
+    def _start(self, name: str, command: list[str], quiet: bool) -> None:
         environment = {"SUDOKUQ_REDIS_URL": self.settings.redis_url, "PYTHONWARNINGS": "ignore"}
         if self._quiet:  # A private worker's health file is nobody else's business.
             environment["TMPDIR"] = self._scratch.name

@@ -1,0 +1,1 @@
+"""The HTTP gateway. It keeps no state, so any number can run."""

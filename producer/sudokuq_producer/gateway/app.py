@@ -1,0 +1,69 @@
+"""Putting the gateway together."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from sudokuq import __version__
+from sudokuq.flows.driver import AsyncDriver
+from sudokuq.flows.session import Session
+from sudokuq.settings import Settings
+from sudokuq_producer.gateway import job_routes, problems, service_routes, verdict_routes
+from sudokuq_producer.gateway.context import Gateway
+from sudokuq_producer.gateway.guard import Guard
+from sudokuq_producer.gateway.limits import OUTAGE_SECONDS
+from sudokuq_producer.gateway.schemas import Submission
+
+_PAGE = Path(__file__).with_name("page")
+
+
+def create_app(settings: Settings, max_body_bytes: int, any_host: bool) -> FastAPI:
+    session = Session(settings, logging.getLogger("sudokuq").debug, OUTAGE_SECONDS)
+    gateway = Gateway(session, AsyncDriver(session), max_body_bytes)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await gateway.driver.close()
+
+    app = FastAPI(
+        title="sudokuq",
+        version=__version__,
+        summary="Submit Sudoku boards, and poll for their verdicts.",
+        description="Later releases may add keys, error codes and kinds of unit.",
+        lifespan=lifespan,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        docs_url=None,  # Both viewers load their scripts from elsewhere.
+        redoc_url=None,
+    )
+    app.state.gateway = gateway
+    app.add_middleware(Guard, token=settings.api_token, any_host=any_host)
+    problems.install(app)
+    for router in (job_routes.router, verdict_routes.router, service_routes.router):
+        app.include_router(router, responses=problems.documented(401, 403, 503))
+    app.include_router(service_routes.public_router)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+
+    @app.get("/", response_class=HTMLResponse, tags=["service"], openapi_extra={"security": []})
+    async def page() -> FileResponse:
+        """The page for people."""
+        return FileResponse(_PAGE / "index.html")
+
+    _complete_description(app, needs_token=settings.api_token is not None)
+    return app
+
+
+def _complete_description(app: FastAPI, needs_token: bool) -> None:
+    """Add what FastAPI cannot see, because the guard and the body's reader do it."""
+    spec = app.openapi()
+    submission = Submission.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas = submission.pop("$defs") | {"Submission": submission, "Problem": problems.SCHEMA}
+    spec["components"]["schemas"] |= schemas
+    spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    spec["security"] = [{"token": []}] if needs_token else []

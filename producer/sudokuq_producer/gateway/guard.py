@@ -1,0 +1,67 @@
+"""Who may call: the token, and keeping other sites' pages out."""
+
+import hmac
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from fastapi import Response
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sudokuq_producer.gateway.problems import problem
+
+_PUBLIC_PATHS = ("/", "/healthz", "/openapi.json")
+_PAGE_FILES = "/page/"
+_SAFETY_HEADERS = [
+    (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-cache"),
+]
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str | None, any_host: bool) -> None:
+        self._app, self._any_host = app, any_host
+        self._token = token and token.encode(errors="surrogateescape")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_safely(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_SAFETY_HEADERS]
+            await send(message)
+
+        public = scope["path"] in _PUBLIC_PATHS or scope["path"].startswith(_PAGE_FILES)
+        refusal = None if public else self._refusal(Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send_safely)
+
+    def _refusal(self, headers: Headers) -> Response | None:
+        if self._token:  # Another site's page cannot make a browser add this header.
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            right = hmac.compare_digest(given.strip().encode("latin-1"), self._token)
+            if not (right and scheme.lower() == "bearer"):
+                return problem("unauthorized", "send the gateway's token as Authorization: Bearer")
+            return None
+        host, origin = headers.get("host", ""), headers.get("origin")
+        foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if foreign or (origin is not None and origin.partition("://")[2] != host):
+            return problem("forbidden", "requests from other sites' pages are refused")
+        # A site can point its own name at this machine, and would then pass as our own page.
+        if (origin is not None or not self._any_host) and not _cannot_be_repointed(host):
+            return problem(
+                "forbidden",
+                "without SUDOKUQ_API_TOKEN, reach the gateway as localhost or by its IP address",
+            )
+        return None
+
+
+def _cannot_be_repointed(host: str) -> bool:
+    try:
+        name = urlsplit(f"//{host}").hostname or "localhost"
+        return name == "localhost" or bool(ip_address(name))
+    except ValueError:
+        return False

@@ -1,0 +1,129 @@
+"""Submitting, polling and changing jobs."""
+
+from contextlib import aclosing, suppress
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request, Response
+
+from sudokuq.errors import SudokuqError, WaitTimeoutError
+from sudokuq.flows import operations, results
+from sudokuq.flows.upload import Terms
+from sudokuq.models import Job
+from sudokuq_producer.gateway import limits
+from sudokuq_producer.gateway.bodies import Body
+from sudokuq_producer.gateway.context import Gateway, Here, JobId
+from sudokuq_producer.gateway.pages import read_page
+from sudokuq_producer.gateway.problems import documented
+from sudokuq_producer.gateway.schemas import (
+    BOARD,
+    JOB_EXAMPLE,
+    VERDICT_EXAMPLE,
+    Jobs,
+    SubmitQuery,
+    SubmittedJob,
+    Wait,
+    example,
+)
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+_A_JOB = {200: example(JOB_EXAMPLE), **documented(404, 422)}
+_BODIES: dict[str, Any] = {
+    "application/json": {
+        "schema": {"$ref": "#/components/schemas/Submission"},
+        "example": {"boards": [BOARD], "rules": {"variants": ["diagonal"]}, "ids": ["first"]},
+    },
+    "text/plain": {"schema": {"type": "string"}, "example": f"{BOARD}\n{BOARD}\n"},
+    "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+}
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=Job,
+    responses={
+        200: {
+            "model": SubmittedJob,
+            "description": "The job ended within `wait`",
+            **example(JOB_EXAMPLE | {"verdicts": [VERDICT_EXAMPLE]}),
+        },
+        202: {"description": "Accepted; see Location", **example(JOB_EXAMPLE)},
+        **documented(413, 422, 429),
+    },
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+)
+async def submit(
+    here: Here,
+    request: Request,
+    query: Annotated[SubmitQuery, Query()],
+    idempotency_key: Annotated[str | None, Header()] = None,
+) -> Response:
+    """Submit boards as JSON, or a file in any input format with its options as parameters."""
+    body = Body(request, here.max_body_bytes)
+    await body.begin()
+    patience = limits.ROOM_SECONDS if body.complete else limits.UPLOAD_ROOM_SECONDS
+    key = idempotency_key and idempotency_key.encode("latin-1").decode(errors="replace")
+    flow = operations.submit(
+        here.session, partial(body.boards, query), Terms(key, query.ttl, patience)
+    )
+    job = await here.driver.finish(flow, upload=True)
+    status, content = 202, job.model_dump_json().encode()
+    if query.wait:
+        with suppress(SudokuqError):  # The job is accepted, so its id must get through.
+            status, content = await _awaited(here, job.id, query.wait)
+    return Response(content, status, {"Location": f"/v1/jobs/{job.id}"}, "application/json")
+
+
+async def _awaited(here: Gateway, job_id: str, seconds: float) -> tuple[int, bytes]:
+    job = await _held(here, job_id, seconds)
+    content = job.model_dump_json().encode()
+    if job.finished_at and job.total <= limits.MAX_INLINE_VERDICTS:
+        page = await here.driver.finish(
+            read_page(here.session, job_id, (0, 0), job.total, None, False)
+        )
+        if page.next is None:
+            content = b'%b,"verdicts":%b}' % (content[:-1], page.as_array)
+    return 200 if job.finished_at else 202, content
+
+
+async def _held(here: Gateway, job_id: str, seconds: float) -> Job:
+    """The job once it has ended, or as it stands after `seconds`."""
+    flow = results.until_ended(here.session, job_id, here.vigil(seconds))
+    with suppress(WaitTimeoutError):
+        async with aclosing(here.driver.follow(flow)) as records:
+            async for record in records:
+                latest = record
+    return operations.as_job(latest)
+
+
+@router.get("", responses={200: example({"jobs": [JOB_EXAMPLE, None]}), **documented(422)})
+async def poll_many(
+    here: Here, ids: Annotated[list[str], Query(alias="id", max_length=limits.MAX_IDS_PER_POLL)]
+) -> Jobs:
+    """Poll many jobs at once. An unknown id gives null."""
+    return Jobs(jobs=await here.driver.finish(operations.jobs(here.session, ids)))
+
+
+@router.get("/{id}", responses=_A_JOB)
+async def poll(here: Here, job_id: JobId, wait: Annotated[Wait, Query()] = 0) -> Job:
+    """The job. With `wait`, the answer is held until the job ends or the time is up."""
+    return await _held(here, job_id, wait)
+
+
+@router.post("/{id}/cancel", responses=_A_JOB)
+async def cancel(here: Here, job_id: JobId) -> Job:
+    """Stop the job. One that has ended is returned unchanged."""
+    return await here.driver.finish(operations.change(here.session, "cancel", job_id))
+
+
+@router.post("/{id}/retry", responses=_A_JOB)
+async def retry(here: Here, job_id: JobId) -> Job:
+    """Queue again what a failed job gave up on. Any other job is returned unchanged."""
+    return await here.driver.finish(operations.change(here.session, "retry", job_id))
+
+
+@router.delete("/{id}", status_code=204, responses=documented(404, 422))
+async def delete(here: Here, job_id: JobId) -> None:
+    """Remove the job now, and free its idempotency key."""
+    await here.driver.finish(operations.delete(here.session, job_id))

@@ -1,0 +1,17 @@
+"""What one request may ask for."""
+
+# A JSON body is parsed whole, because its rules may come last. A file is streamed.
+MAX_JSON_BYTES = 32 << 20
+# Under the idle timeout of most proxies.
+MAX_WAIT_SECONDS = 60
+MAX_PAGE_VERDICTS = 10_000
+MAX_INLINE_VERDICTS = 1000
+MAX_IDS_PER_POLL = 1000
+# A page that finds nothing to show stops after this many chunks, and gives a cursor.
+MAX_PAGE_CHUNKS = 64
+SILENT_BODY_SECONDS = 60
+# A request learns soon that the backlog is full; an upload that has begun waits longer.
+ROOM_SECONDS = 2
+UPLOAD_ROOM_SECONDS = 30
+# Rides out a cut connection, and turns anything longer into a 503.
+OUTAGE_SECONDS = 1

@@ -1,0 +1,72 @@
+"""The ledger's totals in Prometheus's text format."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from sudokuq.ledger.keys import LANES
+from sudokuq.ledger.records import DURATION_BUCKETS_MS, END_STATES, ServiceRecord
+from sudokuq.rules.outcomes import STATUSES
+
+MEDIA_TYPE = "text/plain; version=0.0.4"
+
+
+def render_metrics(service: ServiceRecord) -> bytes:
+    return generate_latest(_Totals(service))
+
+
+@dataclass
+class _Totals(Collector):
+    service: ServiceRecord
+
+    def collect(self) -> Iterator[Metric]:
+        service, total = self.service, self.service.total
+        for what in ("boards", "chunks"):
+            gauge = GaugeMetricFamily(
+                f"sudokuq_waiting_{what}", f"Unchecked {what}.", labels=["queue"]
+            )
+            for lane in LANES:
+                gauge.add_metric([lane], total(f"{what}:{lane}"))
+            yield gauge
+        yield GaugeMetricFamily(
+            "sudokuq_backlog_bytes",
+            "What counts against the backlog's limit.",
+            service.backlog("bytes"),
+        )
+        yield GaugeMetricFamily(
+            "sudokuq_oldest_wait_seconds",
+            "Age of the oldest queued chunk.",
+            service.oldest_wait_seconds,
+        )
+        yield GaugeMetricFamily("sudokuq_workers", "Workers that are consuming.", service.workers)
+        yield self._by("sudokuq_boards", "Boards checked.", "status", STATUSES)
+        yield self._by("sudokuq_jobs", "Jobs ended.", "state", END_STATES)
+        yield CounterMetricFamily(
+            "sudokuq_chunks_resent", "Overdue chunks sent again.", total("resent")
+        )
+        counts = accumulate(total(f"took:{bound}") for bound in DURATION_BUCKETS_MS)
+        buckets = [
+            (str(bound / 1000), float(n))
+            for bound, n in zip(DURATION_BUCKETS_MS, counts, strict=True)
+        ]
+        yield HistogramMetricFamily(
+            "sudokuq_job_duration_seconds",
+            "Time from submit to done.",
+            [*buckets, ("+Inf", total("done"))],
+            total("took_ms") / 1000,
+        )
+
+    def _by(self, name: str, meaning: str, label: str, values: Iterable[str]) -> Metric:
+        counter = CounterMetricFamily(name, meaning, labels=[label])
+        for value in values:
+            counter.add_metric([value], self.service.total(value))
+        return counter

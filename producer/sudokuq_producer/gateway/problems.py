@@ -1,0 +1,98 @@
+"""Errors as RFC 9457 problems."""
+
+import json
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
+
+from sudokuq.errors import SudokuqError
+
+MEDIA_TYPE = "application/problem+json"
+STATUS_BY_CODE = {
+    "unauthorized": 401,
+    "forbidden": 403,
+    "unknown_job": 404,
+    "too_large": 413,
+    "bad_input": 422,
+    "key_conflict": 422,
+    "backlog_full": 429,
+    "unavailable": 503,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "2"},
+    503: {"Retry-After": "2"},
+}
+_MEANINGS = {
+    401: "The token is missing or wrong",
+    403: "A browser sent this from another site",
+    404: "The job is unknown, expired or deleted",
+    413: "A limit on size was passed",
+    422: "Bad input, or an idempotency key that names another job",
+    429: "The backlog is full; see Retry-After",
+    503: "Redis is away or full; see Retry-After",
+}
+SCHEMA = {
+    "type": "object",
+    "required": ["type", "title", "status", "code", "detail"],
+    "properties": {
+        **{name: {"type": "string"} for name in ("type", "title", "code", "detail")},
+        "status": {"type": "integer"},
+    },
+}
+
+
+def _body(status: int, code: str, detail: str) -> dict[str, object]:
+    title = HTTPStatus(status).phrase
+    return {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
+
+
+def problem(code: str, detail: str, status: int | None = None) -> Response:
+    status = status or STATUS_BY_CODE[code]
+    return Response(
+        json.dumps(_body(status, code, detail)), status, _HEADERS.get(status), MEDIA_TYPE
+    )
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`."""
+    codes = {status: code for code, status in reversed(STATUS_BY_CODE.items())}
+    schema = {"$ref": "#/components/schemas/Problem"}
+    return {
+        status: {
+            "description": _MEANINGS[status],
+            "content": {
+                MEDIA_TYPE: {
+                    "schema": schema,
+                    "example": _body(status, codes[status], _MEANINGS[status]),
+                }
+            },
+        }
+        for status in statuses
+    }
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(SudokuqError)
+    async def ours(request: Request, error: SudokuqError) -> Response:
+        return problem(error.code, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return problem("bad_input", f"{' '.join(map(str, first['loc'][:2]))[:80]}: {first['msg']}")
+
+    @app.exception_handler(HTTPException)
+    async def no_route(request: Request, error: HTTPException) -> Response:
+        code = HTTPStatus(error.status_code).name.lower()
+        response = problem(code, "the routes are listed at /openapi.json", error.status_code)
+        if error.status_code == 405:  # Starlette would name only the first route's methods.
+            paths = app.openapi()["paths"].items()
+            path = request.scope["path"]
+            methods = next((m for p, m in paths if compile_path(p)[0].match(path)), ["get"])
+            response.headers["Allow"] = ", ".join(methods).upper()
+        return response

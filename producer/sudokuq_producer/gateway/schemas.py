@@ -1,0 +1,137 @@
+"""The parameters of requests, and the shapes of answers for the OpenAPI description."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from sudokuq.formats.options import FORMATS, InputOptions
+from sudokuq.models import Job, Rules, Verdict
+from sudokuq.rules.ruleset import RuleOptions, parse_box
+from sudokuq.rules.variants import VARIANTS
+from sudokuq.settings import MAX_TTL_SECONDS
+from sudokuq_producer.gateway import limits
+
+Wait = Annotated[
+    float,
+    Field(ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end."),
+]
+_Name = Annotated[str | None, Field(max_length=200)]
+BOARD = "53..7....6.........98" + "." * 60
+JOB_EXAMPLE = {
+    "id": "5f0c1d7e9a3b4c2d8e6f7a10",
+    "state": "done",
+    "total": 1,
+    "checked": 1,
+    "valid": 1,
+    "invalid": 0,
+    "malformed": 0,
+    "solved": 0,
+    "created_at": "2027-01-05T10:00:00.000Z",
+    "finished_at": "2027-01-05T10:00:00.002Z",
+    "expires_at": "2027-01-06T10:00:00.002Z",
+    "error": None,
+}
+VERDICT_EXAMPLE = {
+    "index": 0,
+    "status": "valid",
+    "valid": True,
+    "solved": False,
+    "filled": 6,
+    "collisions": [],
+}
+
+
+class _Query(BaseModel):
+    # A mistyped rule must not be ignored: the verdicts would be wrong.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class SubmitQuery(_Query):
+    wait: Wait = 0
+    ttl: float | None = Field(
+        None, gt=0, le=MAX_TTL_SECONDS, description="Seconds to keep the finished job."
+    )
+    size: int | None = Field(None, ge=4, le=25)
+    box: _Name = Field(None, examples=["3x3"])
+    variant: list[str] = Field([], description=f"Any of {', '.join(VARIANTS)}.")
+    regions: str | None = Field(None, max_length=4000, description="A label per cell.")
+    input_format: _Name = Field(None, description=f"One of {', '.join(FORMATS)}.")
+    symbols: _Name = Field(None, description="The digits in order, like 1-9A-G.")
+    field: _Name = None
+    id_field: _Name = None
+    givens_field: _Name = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _other_spellings(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """As on the command line (`id-field`), and as in JSON (`variants`)."""
+        values = {name: value for name, value in given.items() if "-" not in name}
+        values |= {name.replace("-", "_"): value for name, value in given.items() if "-" in name}
+        if more := values.pop("variants", None):
+            values["variant"] = [
+                *values.get("variant", []),
+                *([more] if isinstance(more, str) else more),
+            ]
+        return values
+
+    @property
+    def rules(self) -> RuleOptions:
+        box = None if self.box is None else parse_box(self.box)
+        variants = [name for names in self.variant for name in names.split(",")]
+        return RuleOptions.checked(self.size, box, variants, self.regions)
+
+    @property
+    def input_options(self) -> InputOptions:
+        return InputOptions(
+            self.input_format, self.symbols, self.field, self.id_field, self.givens_field
+        )
+
+
+class VerdictsQuery(_Query):
+    cursor: str = Field("0-0", pattern=r"^[0-9]{1,9}-[0-9]{1,9}$", description="A page's `next`.")
+    limit: int = Field(1000, ge=1, le=limits.MAX_PAGE_VERDICTS)
+    only: list[str] = Field([], description="Any of valid, invalid, malformed, unsolved.")
+    explain: bool = Field(False, description="Add `board` and `sentences` to invalid verdicts.")
+
+
+class Submission(BaseModel):
+    """Boards to check. One that cannot be read gets a malformed verdict."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    boards: list[Any] = Field(min_length=1, description="Each a string, or a list of rows.")
+    rules: Rules | None = None
+    givens: list[Any] | None = Field(None, description="For each board, the puzzle it answers.")
+    ids: list[Any] | None = Field(
+        None, description="For each board, a name that comes back as text."
+    )
+
+
+class SubmittedJob(Job):
+    verdicts: list[Verdict] | None = Field(
+        None, description=f"If it ended in time, with at most {limits.MAX_INLINE_VERDICTS} boards."
+    )
+
+
+class Jobs(BaseModel):
+    jobs: list[Job | None]
+
+
+class ExplainedVerdict(Verdict):
+    board: list[str] | None = Field(None, description="The cells as written; empty text if empty.")
+    sentences: list[str] | None = Field(
+        None, description="One per collision, then per changed given."
+    )
+
+
+class VerdictPage(BaseModel):
+    verdicts: list[ExplainedVerdict]
+    next: str | None = Field(description="Null only when the job has ended and nothing is left.")
+    state: str = Field(
+        description="The job's. If failed or cancelled, some boards have no verdict."
+    )
+    rules: Rules
+
+
+def example(value: object) -> dict[str, Any]:
+    return {"content": {"application/json": {"example": value}}}

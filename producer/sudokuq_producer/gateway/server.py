@@ -1,0 +1,55 @@
+"""Listening."""
+
+import resource
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
+
+import uvicorn
+
+from sudokuq.errors import BadInputError
+from sudokuq.settings import Settings
+from sudokuq_producer.gateway.app import create_app
+from sudokuq_producer.terminal import terminal
+
+_BACKLOG = 4096
+_OPEN_FILES = 65536
+_SHUTDOWN_SECONDS = 5
+# Room for the most ids that one poll may name.
+_REQUEST_HEAD_BYTES = 1 << 17
+
+
+def serve(settings: Settings, host: str, port: int, max_body_bytes: int, no_auth: bool) -> None:
+    app = create_app(settings, max_body_bytes, any_host=no_auth)
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not (ip_address(address[0]).is_loopback or settings.api_token or no_auth):
+            raise BadInputError(
+                f"on {host}, anyone who reaches this machine could use the gateway; "
+                "set SUDOKUQ_API_TOKEN, or pass --no-auth if the network is yours alone"
+            )
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        raise BadInputError(
+            f"cannot listen on {host}:{port} ({error}); see --host and --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    _allow_many_connections()
+    config = uvicorn.Config(
+        app,
+        log_level="warning",  # An access log would hold job ids, which are secrets.
+        backlog=_BACKLOG,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        h11_max_incomplete_event_size=_REQUEST_HEAD_BYTES,
+    )
+    name = f"[{host}]" if ":" in host else host
+    terminal.notice(f"the gateway and its page are at http://{name}:{listener.getsockname()[1]}/")
+    uvicorn.Server(config).run([listener])
+
+
+def _allow_many_connections() -> None:
+    """Each long poll holds a socket, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

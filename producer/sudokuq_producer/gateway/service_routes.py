@@ -1,0 +1,52 @@
+"""Status, metrics and health."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+
+from sudokuq.flows import operations
+from sudokuq.models import ServiceStatus
+from sudokuq_producer.gateway import metrics
+from sudokuq_producer.gateway.context import Here
+from sudokuq_producer.gateway.problems import documented
+from sudokuq_producer.gateway.schemas import example
+
+router = APIRouter(tags=["service"])
+public_router = APIRouter(tags=["service"])
+_IDLE = {"waiting_boards": 0, "waiting_chunks": 0}
+_STATUS = {
+    "workers": 2,
+    "waiting_boards": 0,
+    "oldest_wait_seconds": 0,
+    "failed_jobs": [],
+    "backlog_bytes": 0,
+    "queues": {"small": _IDLE, "bulk": _IDLE},
+    "warnings": [],
+}
+
+
+@router.get("/v1/status", responses={200: example(_STATUS)})
+async def status(here: Here) -> ServiceStatus:
+    """Live workers, the backlog and the latest failed jobs."""
+    return await here.driver.finish(operations.status(here.session))
+
+
+@router.get(
+    "/metrics",
+    response_class=PlainTextResponse,
+    responses={200: {"content": {"text/plain": {"example": "sudokuq_workers 2.0\n"}}}},
+)
+async def prometheus_metrics(here: Here) -> Response:
+    """Read from Redis, so every gateway reports the same."""
+    service = await here.driver.finish(operations.totals(here.session))
+    return Response(metrics.render_metrics(service), media_type=metrics.MEDIA_TYPE)
+
+
+@public_router.get(
+    "/healthz",
+    responses={200: example({"status": "ok"}), **documented(503)},
+    openapi_extra={"security": []},
+)
+async def health(here: Here) -> dict[str, str]:
+    """Whether this gateway reaches Redis."""
+    await here.driver.finish(operations.totals(here.session))
+    return {"status": "ok"}

@@ -1,0 +1,146 @@
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+import threading
+
+import pytest
+from celery import Celery
+
+from sudokuq import AsyncClient, SudokuqError, validate_many
+from tests.support.boards import INVALID, SOLVED, VALID, as_lines, generate, noise
+from tests.support.deployment import dumped, json_lines
+from tests.support.processes import ROOT, eventually
+
+BOARDS = [
+    VALID,
+    INVALID,
+    SOLVED,
+    VALID[:80],
+    "z" * 2 + VALID[2:],
+    None,
+    *as_lines(noise(3, filled=0.4)),
+]
+RULES = {"variants": ["diagonal", "anti-knight"]}
+
+
+@pytest.fixture
+def celery(service):
+    url = service.settings.redis_url
+    with Celery(broker=url, backend=url, set_as_current=False) as app:
+        app.conf.task_default_queue = service.settings.namespace
+        yield app
+
+
+def test_every_door_gives_the_same_verdicts(service, http, celery):
+    async def awaited():
+        async with AsyncClient() as client:
+            job = await client.submit(BOARDS, rules=RULES)
+            return dumped([verdict async for verdict in client.verdicts(job.id)])
+
+    options = ["--format", "jsonl", *(f"--variant={name}" for name in RULES["variants"])]
+    printed = json_lines(service.run("submit", "--wait", *options, stdin=json.dumps(BOARDS)).stdout)
+    with service.as_environment():
+        doors = {"async": asyncio.run(awaited())}
+    doors["command"] = [{k: v for k, v in verdict.items() if k != "line"} for verdict in printed]
+    doors["sync"] = dumped(service.client.verdicts(service.client.submit(BOARDS, rules=RULES).id))
+    doors["http"] = http.post("/v1/jobs?wait=30", json={"boards": BOARDS, "rules": RULES}).json()[
+        "verdicts"
+    ]
+    doors["celery"] = [
+        celery.send_task("sudokuq.validate", [board, RULES]).get(30) | {"index": index}
+        for index, board in enumerate(BOARDS)
+    ]
+    expected = dumped(validate_many(BOARDS, rules=RULES))
+    assert {verdict["status"] for verdict in expected} == {"valid", "invalid", "malformed"}
+    assert doors == dict.fromkeys(doors, expected)
+
+
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_the_task_takes_keywords_and_its_result_expires(service, celery, protocol):
+    celery.conf.task_protocol = protocol
+    result = celery.send_task("sudokuq.validate", kwargs={"board": VALID}, expires=60, priority=5)
+    assert result.get(30)["valid"]
+    assert 0 < service.redis.admin.ttl(f"celery-task-meta-{result.id}") <= 86400
+
+
+def test_the_task_fails_on_senseless_rules(celery):
+    with pytest.raises(ValueError, match=r"bad_input.*prime"):
+        celery.send_task("sudokuq.validate", [VALID, {"size": 7}]).get(30)
+
+
+def test_many_async_waits_share_a_few_connections(own_redis, deploy):
+    deployment = deploy(own_redis())
+    admin = deployment.redis.admin
+
+    async def run():
+        async with AsyncClient() as client:
+            jobs = await asyncio.gather(*(client.submit([INVALID]) for _ in range(2000)))
+            waits = asyncio.gather(*(client.wait(job.id, timeout=120) for job in jobs))
+            await asyncio.to_thread(
+                eventually, lambda: len(admin.pubsub_channels()) == 2000, 60, 0.2
+            )
+            assert len(admin.client_list()) <= 12
+            deployment.worker(wait=False)
+            return await waits
+
+    with deployment.as_environment():
+        assert [job.invalid for job in asyncio.run(run())] == [1] * 2000
+
+
+def test_a_blocked_input_leaves_the_loop_free_and_cancelling_leaves_nothing(deploy):
+    deployment, blocked, released = (
+        deploy(max_backlog_mb=1, lease=600),
+        threading.Event(),
+        threading.Event(),
+    )
+
+    def boards():
+        yield from as_lines(generate(10_000))
+        blocked.set()
+        released.wait(60)
+        yield from as_lines(generate(10_000))
+
+    async def run():
+        async with AsyncClient() as client:
+            upload = asyncio.create_task(client.submit(boards()))
+            await asyncio.to_thread(blocked.wait, 60)
+            assert (await client.status()).waiting_boards > 0
+            upload.cancel()
+            await asyncio.wait([upload])
+            released.set()
+            with pytest.raises(SudokuqError, match="no job"):
+                await client.job("missing")
+
+    with deployment.as_environment():
+        asyncio.run(run())
+    assert deployment.job_keys() == []
+
+
+@pytest.mark.parametrize(
+    ("runner", "example"),
+    [
+        ("sh", "curl.sh"),
+        (sys.executable, "sync_client.py"),
+        (sys.executable, "async_client.py"),
+        (sys.executable, "celery_client.py"),
+        ("node", "node/http.mjs"),
+        ("node", "node/celery.mjs"),
+    ],
+    ids=lambda value: value.rpartition("/")[2],
+)
+def test_examples(service, http, program, tmp_path, runner, example):
+    copy = shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    if example == "curl.sh":
+        program("curl")
+    if example == "node/celery.mjs":
+        subprocess.run(
+            [program("npm"), "install", "--no-audit", "--no-fund"], cwd=copy / "node", check=True
+        )
+    env = service.env | {"SUDOKUQ_GATEWAY": str(http.base_url)}
+    done = subprocess.run(
+        [program(runner), copy / example], env=env, capture_output=True, text=True, timeout=90
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "invalid" in done.stdout
