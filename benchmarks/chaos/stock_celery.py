@@ -19,9 +19,10 @@ PATIENCE_SECONDS = 30
 
 def soak(resources, folder, small_jobs, kills, random):
     redis = resources.enter_context(RedisServer(folder / "stock-redis", *DURABLE))
-    os.environ.update(PEER_REDIS_URL=redis.url, PEER_ACKS_LATE="1")
+    os.environ.update(PEER_REDIS_URL=redis.url.removesuffix("/0"), PEER_ACKS_LATE="1")
     from benchmarks.peers import on_celery
 
+    admin = on_celery.app.backend.client
     workers = [
         resources.enter_context(
             Process([*on_celery.WORKER, "-n", f"w{n}"], folder / f"stock-{n}.log", environment())
@@ -40,7 +41,7 @@ def soak(resources, folder, small_jobs, kills, random):
         def once_busy(kill):
             def wrapped(target):
                 with suppress(AssertionError):
-                    eventually(lambda: redis.admin.hlen("unacked"), 2, every=0.001)
+                    eventually(lambda: admin.hlen("unacked"), 2, every=0.001)
                 kill(target)
 
             return wrapped
@@ -49,8 +50,8 @@ def soak(resources, folder, small_jobs, kills, random):
         sent = load.result()
     keys = [f"celery-task-meta-{task_id}" for _, task_id in sent]
     with suppress(AssertionError):
-        eventually(lambda: redis.admin.exists(*keys) == len(keys), PATIENCE_SECONDS, every=1)
-    results = [raw and json.loads(raw) for raw in redis.admin.mget(keys)]
+        eventually(lambda: admin.exists(*keys) == len(keys), PATIENCE_SECONDS, every=1)
+    results = [raw and json.loads(raw) for raw in admin.mget(keys)]
     done = [
         (
             result["result"] != plain.is_valid(board),
@@ -60,7 +61,7 @@ def soak(resources, folder, small_jobs, kills, random):
         if result and result["status"] == "SUCCESS"
     ]
     # Each run stores its result once; one more SETEX than results is a task that ran twice.
-    calls = redis.admin.info("commandstats")
+    calls = admin.info("commandstats")
     runs = calls["cmdstat_setex"]["calls"] - 1
     wrong, seconds = zip(*done, strict=True)
     return Findings(

@@ -4,7 +4,7 @@ from celery import Celery
 
 from benchmarks import plain
 
-URL = os.environ["PEER_REDIS_URL"]
+URL = os.environ["PEER_REDIS_URL"] + "/1"
 app = Celery("peer", broker=URL, backend=URL)
 if os.environ.get("PEER_ACKS_LATE"):
     app.conf.update(task_acks_late=True, task_reject_on_worker_lost=True)
@@ -22,6 +22,11 @@ def send(board):
 
 def receive(result):
     return result.get(timeout=120)
+
+
+def results_stored():
+    client = app.backend.client
+    return client.dbsize() - client.exists("celery", "unacked", "unacked_index", "unacked_mutex")
 
 
 def check_in_chunks(boards):

@@ -39,6 +39,10 @@ class ReplyLostError(RedisAwayError):
     """A call was sent but not answered, so it may have taken effect."""
 
 
+class ClosedError(UnavailableError):
+    """The client or the gateway was closed in the middle of a call."""
+
+
 class WaitTimeoutError(SudokuqError):
     code = "timeout"
 

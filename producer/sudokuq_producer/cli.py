@@ -51,6 +51,8 @@ def _run() -> int:
         return sudokuq.main(prog_name="sudokuq", standalone_mode=False) or Exit.OK
     except click.ClickException as error:
         error.show()
+        if any(word.startswith("-") and word.count("-") > 4 for word in sys.argv[1:]):
+            terminal.notice("a board that starts with - goes last, after --")
         return Exit.WRONG_CALL
     except (click.Abort, KeyboardInterrupt):
         return Exit.INTERRUPTED

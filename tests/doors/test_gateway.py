@@ -2,8 +2,10 @@ import csv
 import gzip
 import io
 import json
+import select
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -257,3 +259,21 @@ def test_the_gateway_keeps_to_its_description(http, tmp_path):
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_stopping_gateway_answers_the_requests_that_it_holds(deploy):
+    deployment = deploy()
+    http = deployment.gateway()
+    with ThreadPoolExecutor() as threads:
+        held = threads.submit(http.post, "/v1/jobs?wait=60", json=ONE)
+        eventually(deployment.job_keys)
+        http.process.popen.terminate()
+        assert (held.result().status_code, held.result().json()["state"]) == (202, "queued")
+    assert http.process.popen.wait(30) == 0
+
+
+def test_slow_uploads_do_not_keep_small_jobs_out(deploy, resources):
+    http, start = deploy().gateway(), b"#" * 1023 + b"\n"
+    slow = [resources.enter_context(half_a_request(http, 10**7, start * 260)) for _ in range(70)]
+    eventually(lambda: len(select.select(slow, [], [], 0)[0]) == 70 - 48)
+    assert http.post("/v1/jobs", json=ONE, timeout=30).status_code == 202

@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 
 import pytest
-import redis as redis_py
 
 from sudokuq import Client, SudokuqError
 from sudokuq_producer.local.processes import free_port
@@ -16,7 +15,7 @@ PASSWORD, ESCAPED = "p@ss/w:rd", "p%40ss%2Fw%3Ard"
 
 def works(deployment):
     job = deployment.client.submit([INVALID])
-    return deployment.client.wait(job.id, timeout=60).invalid == 1
+    return deployment.client.wait(job.id, timeout=25).invalid == 1
 
 
 def test_password(own_redis, deploy):
@@ -62,7 +61,8 @@ def test_tls_verifies_the_certificate(own_redis, deploy, program, tmp_path):
     assert "left chunk" not in wary.log
 
 
-def test_sentinel_failover(own_redis, deploy, program, tmp_path, resources):
+@pytest.mark.parametrize("fault", ["kill", "freeze"])
+def test_sentinel_failover(own_redis, deploy, program, tmp_path, resources, fault):
     master = own_redis("--repl-diskless-sync-delay", "0", password="secret")
     replica = own_redis(
         "--replicaof", "127.0.0.1", master.port, "--masterauth", "secret", password="secret"
@@ -85,12 +85,10 @@ def test_sentinel_failover(own_redis, deploy, program, tmp_path, resources):
     before = deployment.client.wait(deployment.client.submit([VALID]).id, timeout=30)
     eventually(lambda: replica.admin.hget(deployment.keys.job + before.id, "state") == b"done")
 
-    master.kill()
+    getattr(master, fault)()
     assert works(deployment)
     assert deployment.client.job(before.id) == before
     assert "secret" not in worker.log
-    with pytest.raises(redis_py.ConnectionError):
-        master.admin.ping()
 
 
 def test_two_namespaces_share_a_redis_and_nothing_else(own_redis, deploy):

@@ -29,6 +29,12 @@ def grid(board, separator="", empty="."):
     return lines(separator.join(cell.replace(".", empty) for cell in row) for row in rows(board))
 
 
+def spaced_out(*boards):
+    """Titled grids in a spreadsheet, with an empty row between them."""
+    texts = (lines(",".join(row) for row in rows(board) if row) for board in boards)
+    return ",,,,,,,,\n".join(f"Puzzle {at},,,,,,,,\n{text}" for at, text in enumerate(texts))
+
+
 def letters(verdicts):
     """v, i or m for each; s for solved."""
     return "".join("s" if verdict["solved"] else verdict["status"][0] for verdict in verdicts)
@@ -96,6 +102,35 @@ def test_empty_cells(read, empty):
         (f"{VALID}\nhello there\n{INVALID}\n", "vmi"),
         (f"53..7\n{VALID}\n", "mv"),
         (f"{VALID[:80]}\n", "m"),
+        (f"Puzzle 1\n{VALID}\nPuzzle 2\n{INVALID}\n", "vi"),
+        (f"{grid(VALID, ' ')}\n{INVALID}\n", "vi"),
+        (f"[INFO] {VALID}\n[INFO] {INVALID}\n", "vi"),
+        (f"[code]\n{grid(INVALID)}[/code]\n", "i"),
+        (lines(f"> {row}  # row" for row in rows(INVALID)), "i"),
+        ("53.|67.|91.\n" + "...|...|...\n" * 8, "v"),
+        (lines(" ".join(f"{n:.18e}" for n in row) for row in ARRAY), "i"),
+        (str(np.eye(4)), "i"),
+        (
+            lines(
+                f"{row},"
+                for row in grid(SOLVED, ",").replace("4,5,6,7,8,9,1", "4,6,7,8,9,1", 1).split()
+            ),
+            "m",
+        ),
+        (spaced_out(SOLVED, "z" + SOLVED[1:], SOLVED), "sms"),
+        (spaced_out(SOLVED, SOLVED[9:], SOLVED), "sms"),
+        (lines([json.dumps({"puzzle": CLUE, "text": f"It is {SOLVED}."})] * 2), None),
+        (lines([json.dumps({"puzzle": CLUE, "reply": f"It is {SOLVED}."})] * 2), "mm"),
+        (lines([json.dumps({"prompt": f"Solve {CLUE}", "completion": SOLVED})] * 2), "mm"),
+        (
+            lines([json.dumps({"prompt": f"Solve {CLUE}", "puzzle": CLUE, "answer": SOLVED})] * 2),
+            "ss",
+        ),
+        (
+            json.dumps({"puzzle": {"0": CLUE, "1": VALID}, "solution": {"0": SOLVED, "1": SOLVED}}),
+            "si",
+        ),
+        (json.dumps({"1": VALID, "2": INVALID}), "vi"),
         (f"{VALID}\n{'-' * 81}\n{'-' * 20}\n# {INVALID}\n", "vv"),
         (f"{VALID}\n{VALID}\n{VALID}\n{VALID} {INVALID}\n", None),
         (f"{VALID}\n{FOUR}\n{INVALID}\n", "vmi"),
@@ -148,6 +183,7 @@ def zeroed(board):
         ("id;puzzle\n1;5,3007E+80\n", "spreadsheet"),
         (f"puzzle,solution\n{VALID},5.34679E+80\n", "spreadsheet"),
         (lines(map(zeroed, (SOLVED, OTHER_SOLUTION))), "spreadsheet"),
+        ("1030001221000300,1234341221434320\n" * 2, "spreadsheet"),
         ("123456789" * 81, "729"),
         (f"first,second\n{VALID},{SOLVED}\n", "'first', 'second'.*--field"),
         (f"{CLUE},{SOLVED},{SOLVED}\n", "1, 2, 3.*--givens-field"),
@@ -274,6 +310,8 @@ def test_parquet(read):
         ("2", "malformed", False),
     ]
     assert read(gzip.compress(content)) == read(content)
+    moments = pyarrow.array([1], pyarrow.timestamp("ns"))
+    assert letters(read(parquet(at=moments, board=[VALID]))) == "v"
     assert letters(read(parquet(board=[ARRAY.tolist()]))) == "i"
     assert letters(read(parquet(**{f"c{at}": [cell] for at, cell in enumerate(ARRAY.flat)}))) == "i"
 
@@ -285,6 +323,8 @@ def test_excel(read):
         ("1", 4, "valid"),
         ("2", 5, "invalid"),
     ]
+    blocks = [["puzzle", "answer"], [grid(CLUE, " "), grid(SOLVED, " ")]]
+    assert letters(read(workbook(data=blocks))) == "s"
     cells = [[None, *(int(cell) for cell in row)] for row in rows(SOLVED)]
     both = read(workbook(one=[[], *cells], two=table))
     assert (letters(both), both[0]["file"][-4:]) == ("svi", "#one")

@@ -2,7 +2,7 @@ import pytest
 
 from sudokuq import SudokuqError
 from tests.ledger.by_hand import drain, expire_leases, finish, pop, sweep
-from tests.support.boards import INVALID, VALID
+from tests.support.boards import INVALID, VALID, generate
 
 
 @pytest.fixture
@@ -91,3 +91,17 @@ def test_an_evicted_job_does_not_block_the_backlog(here):
     sweep(here)
     expire_leases(here)
     assert (here.client.status().backlog_bytes, here.job_keys()) == (0, [])
+
+
+def test_a_retry_during_a_read_does_not_hide_its_gap(deploy, server):
+    here = deploy(server, lease=600, max_attempts=1, max_backlog_mb=0.5)
+    job = here.client.submit(generate(6500))
+    here.ledger.claim(*pop(here, "bulk"))
+    drain(here)
+    expire_leases(here)
+    verdicts = here.client.verdicts(job.id)
+    assert next(verdicts).index > 0
+    here.client.retry(job.id)
+    drain(here)
+    with pytest.raises(SudokuqError, match="have no verdict"):
+        list(verdicts)

@@ -56,6 +56,20 @@ def test_local_leaves_no_process_behind(deploy, ending, status):
     assert eventually(lambda: all_gone(started), 30 if ending == signal.SIGKILL else 0)
 
 
+def test_local_ends_if_its_worker_dies(deploy):
+    process = deploy(max_backlog_mb=1).popen("submit", "--local", "--summary")
+    process.stdin.write(f"{INVALID}\n".encode() * 6400)
+    process.stdin.flush()
+
+    def worker():
+        children = psutil.Process(process.pid).children()
+        return next((c for c in children if "sudokuq_worker" in c.cmdline() and c.children()), None)
+
+    eventually(worker).kill()
+    errors = process.communicate(f"{INVALID}\n".encode() * 100_000)[1]
+    assert (process.returncode, b"the worker ended" in errors) == (3, True)
+
+
 def test_up_keeps_jobs_in_its_folder_and_stops_on_ctrl_c(program, tmp_path):
     program("redis-server")
     port, http_port = free_port(), free_port()

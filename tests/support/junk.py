@@ -48,6 +48,7 @@ def junk(canary):
         ),
         message("a", properties=base64),
         message("5"),
+        message("[[" + "[" * 600 + "]" * 600 + "],{},{}]"),
         message("[]"),
         message(content_type=None),
         message(headers={"task": "sudokuq.validate"}),

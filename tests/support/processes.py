@@ -34,7 +34,8 @@ def eventually(condition, seconds=30, every=0.02):
 
 def environment(**variables):
     """Ours, with our commands on the PATH and none of the developer's own settings."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("SUDOKUQ_", "CELERY_"))}
+    theirs = ("SUDOKUQ_", "CELERY_", "PYTHONDONTWRITEBYTECODE")
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(theirs)}
     path = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
     return kept | {"PATH": path} | {name: str(value) for name, value in variables.items()}
 

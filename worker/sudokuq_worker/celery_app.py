@@ -1,5 +1,7 @@
 """The Celery app. Celery carries the messages; recovery is the ledger's job."""
 
+import os
+
 import billiard.pool
 from celery import Celery
 from kombu import Queue
@@ -16,6 +18,15 @@ TIME_LIMIT_SECONDS = max(30, 6 * settings.lease_seconds)
 # A stopping child waits until its parent has read its last result, which in a race at shutdown
 # never happens. Our results are in Redis by then, so it waits 1 s for that instead of 30.
 billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 10
+
+# Celery would prefer these, left on the host by another app, to the settings below.
+for name in (
+    "CELERY_BROKER_URL",
+    "CELERY_BROKER_READ_URL",
+    "CELERY_BROKER_WRITE_URL",
+    "CELERY_RESULT_BACKEND",
+):
+    os.environ.pop(name, None)
 
 app = Celery("sudokuq")
 app.conf.update(

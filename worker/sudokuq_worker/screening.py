@@ -16,6 +16,8 @@ _HEADERS = {
     "group_index": int,
     "ignore_result": bool,
 }
+# Celery pickles a task for its child, and loses the slot if that overflows the stack.
+MAX_DEPTH = 32
 _WORKFLOW = {"callbacks": list, "errbacks": list, "chain": list, "chord": dict}
 
 
@@ -56,6 +58,8 @@ def _open(message: Any) -> tuple[dict[str, Any], list[Any]]:
         raise JunkError(f"its content type is {str(message['content-type'])[:60]!r}, not JSON")
     encoded = message["properties"].get("body_encoding") == "base64"
     body = json.loads(b64decode(message["body"]) if encoded else message["body"])
+    if _deeper_than(MAX_DEPTH, body):
+        raise JunkError(f"it is nested more than {MAX_DEPTH} deep")
     if isinstance(body, dict):  # Protocol 1 has everything in the body.
         headers, args, kwargs, workflow = body, body.get("args") or [], body.get("kwargs"), None
     else:
@@ -71,6 +75,13 @@ def _open(message: Any) -> tuple[dict[str, Any], list[Any]]:
     ):
         raise JunkError("its id or its arguments are wrong")
     return headers, [args, kwargs or {}, _typed(workflow or {}, _WORKFLOW)]
+
+
+def _deeper_than(depth: int, value: object) -> bool:
+    if not isinstance(value, list | dict):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_deeper_than(depth - 1, item) for item in items)
 
 
 def _typed(members: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:

@@ -63,9 +63,10 @@ class Sweeper(threading.Thread):
         self.join(1)
 
     def _sweep(self) -> None:
-        consuming = time.monotonic() - Channel.last_polled < max(2, settings.lease_seconds)
+        began = time.monotonic()
+        consuming = began - Channel.last_polled < max(2, settings.lease_seconds)
         sweep = self._ledger.sweep(self._worker, ALIVE_SECONDS * consuming, self._previous_ms)
-        self._previous_ms = sweep.now_ms
+        self._previous_ms, Channel.redis_seen = sweep.now_ms, began
         if self._away:
             log.info("Redis is back")
             self._away = False

@@ -15,6 +15,19 @@ class Channel(kombu_redis.Channel):  # type: ignore[misc]
     #: When Redis last answered a request for work, be it with nothing. Health is judged by it.
     last_polled: ClassVar[float] = float("-inf")
 
+    #: When the sweeper last began a call that Redis answered.
+    redis_seen: ClassVar[float] = float("-inf")
+
+    def drop_dead_poll(self) -> None:
+        """Hang up on a request for work that stays unanswered while Redis answers the sweeper.
+
+        Its connection is half open, or to a master that was replaced. kombu would wait a minute.
+        """
+        connection = self._in_poll
+        overdue = connection and Channel.redis_seen > self._brpop_sent_at + self.brpop_timeout + 1
+        if overdue and connection._sock and not kombu_redis._socket_readable(connection._sock):
+            connection.disconnect()
+
     def _get_pool(self, asynchronous: bool = False) -> ConnectionPool:
         pool = open_pool(settings.redis_url)
         if asynchronous:
@@ -59,3 +72,11 @@ class Transport(kombu_redis.Transport):  # type: ignore[misc]
     Channel = Channel
     # A stopping worker first waits out its last request for work.
     brpop_timeout = 0.5
+
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        super().register_with_event_loop(connection, loop)
+        loop.call_repeatedly(0.5, self._drop_dead_polls)
+
+    def _drop_dead_polls(self) -> None:
+        for channel in self.channels:
+            channel.drop_dead_poll()

@@ -64,14 +64,18 @@ def blocks(
     at the end. Only an ended job is read past a gap.
     """
     number, ahead = first_chunk, 1
+    with_gap: JobRecord | None = None
     while True:
         read = partial(session.ledger.read, job_id, range(number, number + ahead))
         job, chunks = yield from session.persist(read, vigil.deadline)
-        ahead = CHUNKS_PER_READ
+        # Once past a gap, a retry must not make this reading look complete.
+        job, ahead = with_gap or job, CHUNKS_PER_READ
         for stored in chunks:
             if number >= job.chunks or (stored is None and not job.ended):
                 break
-            if stored is not None:
+            if stored is None:
+                with_gap = job
+            else:
                 yield job, number, _unpack(job, stored)
             number += 1
         else:

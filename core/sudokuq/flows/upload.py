@@ -6,6 +6,7 @@ import threading
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from sudokuq.boards import Batch, BoardStream, regroup
 from sudokuq.errors import BacklogFullError, BadInputError, TooLargeError, UnavailableError
@@ -78,11 +79,9 @@ def upload(session: Session, stream: BoardStream, terms: Terms) -> Flow[JobRecor
             if digest:
                 digest.add(batch)
             if number == 0 and not last:
-                if key := terms.key:  # No need to store a second copy just to compare it.
-                    earlier = yield from session.persist(
-                        lambda: ledger.named_by(key),
-                        Deadline(terms.timeout),
-                    )
+                if terms.key:  # No need to store a second copy just to compare it.
+                    look_up = partial(ledger.named_by, terms.key)
+                    earlier = yield from session.persist(look_up, Deadline(terms.timeout))
                 keeper = None if earlier else _Keeper(ledger, job_id)
             if earlier is None:
                 cells, labels = pack_boards(stream.rules, batch), pack_labels(total, batch.labels)
@@ -102,8 +101,11 @@ def upload(session: Session, stream: BoardStream, terms: Terms) -> Flow[JobRecor
     if earlier and digest:
         if earlier[1] != digest.text():
             raise key_conflict()
-        job = yield from session.persist(lambda: ledger.job(earlier[0]), Deadline(terms.timeout))
-    assert job is not None
+        (job,) = yield from session.persist(
+            partial(ledger.jobs, earlier[:1]), Deadline(terms.timeout)
+        )
+    if job is None:
+        raise UnavailableError("the job that this key named has just gone; submit it again")
     yield job
 
 

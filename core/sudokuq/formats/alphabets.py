@@ -10,11 +10,12 @@ from string import ascii_uppercase
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells import Tokens
 
-EMPTY_MARKS = frozenset([*".0_*-?X·•–—", "", "-1", "NULL", "NONE", "NAN"])
+EMPTY_MARKS = frozenset([*".0_*-?X·•–—", "", "..", "--", "__", "-1", "NA", "NULL", "NONE", "NAN"])
 #: In a translation table, a byte that is no cell.
 NOT_A_CELL = 255
 _BASE_36 = "0123456789" + ascii_uppercase
 _DIGITS = frozenset("123456789")
+_EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE][+-]?0[01]")  # As numpy.savetxt writes.
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+?)(?:[.,]0*)?")
 
 
@@ -27,6 +28,8 @@ def normal(token: object) -> str:
     text = unicodedata.normalize("NFKC", str(token)[:40]).strip()
     if len(text) > 4 and text.startswith("**"):
         text = text.strip("*")
+    if _EXPONENT.fullmatch(text):
+        text = f"{float(text):.10g}"
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] + number[2] if number else text
 

@@ -19,7 +19,14 @@ _INNERMOST_LIST = re.compile(r"[\[({]([^\[\](){}]*)[\])}]")
 _TIDY = str.maketrans(
     dict.fromkeys("│┃║┆┊╎¦!", "|") | dict.fromkeys("[](){}\"'\xa0\u2009\u202f\u3000", " ")
 )
-_LONG_CELL = re.compile(r"-?\d{1,2}[.,]0*|null|none|nan|\*\*\w\w?\*\*", re.IGNORECASE)
+_LONG_CELL = re.compile(
+    r"(?:-1|[01]?\d|2[0-5])[.,]0*|-?\d(?:\.\d+)?e[+-]?0[01]|null|none|nan|\*\*\w\w?\*\*",
+    re.IGNORECASE,
+)
+# A mail's quoting before a row, and a comment after it.
+_AROUND_ROW = re.compile(r"^\s*>[> ]*|(?<=\s)(?:#|//) .*")
+#: Stands for a line break inside a spreadsheet's cell.
+CELL_BREAK = "\v"
 
 
 class MalformedError(Exception):
@@ -33,14 +40,14 @@ def split_row(text: str) -> Tokens:
     """The cells of one line: characters, groups of characters, or separated values."""
     if not _SEPARATOR.search(text):
         return text
-    fields = _fields(text)
+    fields = _fields(_AROUND_ROW.sub("", text))
     return fields if _are_cells(fields) else "".join(fields)
 
 
 def split_board(value: object) -> Tokens:
     """The cells of a board in reading order. Checks its shape, but not its size or symbols."""
     if isinstance(value, str):
-        return _split_text(value)
+        return _split_text(value.strip("`") if value.count("`") == 2 else value)
     if isinstance(value, Fault):
         raise MalformedError(*value)
     if isinstance(value, list | tuple):
@@ -109,7 +116,7 @@ def _join_rows(rows: list[Tokens]) -> Tokens:
 def _split_text(text: str) -> Tokens:
     if not _SEPARATOR.search(text):
         return text
-    text = text.strip(" \n\r\xa0")
+    text = text.replace(CELL_BREAK, "\n").strip(" \n\r\xa0")
     if not _SEPARATOR.search(text.strip()):
         return text.strip()
     if len(lists := _INNERMOST_LIST.findall(text)) > 1 and text[0] in "[({":
@@ -162,8 +169,10 @@ def _walled_fields(text: str) -> list[str]:
 
 def _are_cells(fields: list[str]) -> bool:
     """Whether each field is one cell, and not a group of them."""
-    pairs = len(fields) in (2, 3, 4, 8) and all(len(field) == 2 for field in fields)
-    if pairs and (len(fields) < 4 or any(field[0] not in "0-" for field in fields)):
+    if 1 < len(fields) < 4 and min(map(len, fields)) > 1:
+        return False
+    pairs = len(fields) in (4, 8) and all(len(field) == 2 for field in fields)
+    if pairs and not all(re.fullmatch(r"[0-4]\.|0\d|-1", field) for field in fields):
         return False
     groups = sum(len(field) > 2 and not _LONG_CELL.fullmatch(field) for field in fields)
     return groups * 4 <= len(fields) - 1

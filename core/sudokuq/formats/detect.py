@@ -16,7 +16,7 @@ from sudokuq.formats.decoding import (
     whole_lines,
 )
 from sudokuq.formats.delimited import Line
-from sudokuq.formats.notation import cell_share, resembles_board
+from sudokuq.formats.notation import board_size, cell_share, resembles_board
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.records import NoBoardsError, Reading, Skipped
 from sudokuq.formats.text import read_text
@@ -27,7 +27,7 @@ _OTHER_ARCHIVES = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "Zst
 # A list or an object, alone or as the value of an assignment or a call.
 _PASTED = re.compile(
     r"""(?:[\w\s:.<>\[\]]{0,80}=\s*(?:new \w+(?:\[\])*)?\s*)?(?:[\w.]*\()?"""
-    r"""(?:\[(?![A-Za-z]{5}[\w ]*\])|\{|(?<=\()\s*\()"""
+    r"""(?:\[(?!/?[A-Za-z]{3}[\w ]*\])|\{|(?<=\()\s*\()"""
 )
 
 
@@ -123,6 +123,10 @@ def _structured_kind(lines: list[Line]) -> str | None:
         return "xml"
     if any(text.lower() == "[puzzle]" for text in texts[:20]):
         return "sdk"
+    if texts[0].startswith("[") and any(
+        board_size(word) for word in texts[0].split()[1:] if re.fullmatch(r"[\w.]+", word)
+    ):
+        return None  # A log, where each line starts with a tag in brackets.
     from sudokuq.formats.jsonl import line_kind
 
     if kind := line_kind(texts[:40]):

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
+from typing import Any
 
 from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.formats.literals import LiteralError, parse_value, skip_filler
@@ -146,7 +147,8 @@ def _object(
             many = holds_boards and not _one_board(values, size)
             members[name] = items if many else [value for _, value in items]
         elif char == "{" and depth < _DEEPEST_COLLECTION:
-            members[name] = _object(scanner, size, check_budget, depth + 1)
+            line, inner = scanner.line, _object(scanner, size, check_budget, depth + 1)
+            members[name] = _as_column(line, inner) or inner
         else:
             members[name] = scanner.value()
         check_budget()
@@ -154,8 +156,18 @@ def _object(
     return members
 
 
+def _as_column(line: int, members: dict[str, object]) -> list[Any] | None:
+    """An object keyed by row numbers, as pandas writes a column."""
+    if not all(map(str.isdecimal, members)):
+        return None
+    items = _Collection((line, value) for value in members.values())
+    return items if _has_boards(items) else list(members.values())
+
+
 def _unfold(line: int, members: dict[str, object]) -> Iterator[Item]:
     """An object is one record, unless it holds lists of them, or of boards side by side."""
+    if isinstance(column := _as_column(line, members), _Collection):
+        members = {"id": list(members), "board": column}
     flat = dict(_flatten(members, ""))
     lists = {name: v for name, v in flat.items() if isinstance(v, _Collection) and _has_boards(v)}
     if not lists:

@@ -9,14 +9,22 @@ from typing import Generic, NamedTuple, TypeVar
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells import ROUNDED
-from sudokuq.formats.notation import board_size, refuse_lookalikes, resembles_board, tokens_of
+from sudokuq.formats.notation import (
+    board_size,
+    embeds_board,
+    refuse_lookalikes,
+    resembles_board,
+    tokens_of,
+)
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.records import NoBoardsError
+from sudokuq.rules.ruleset import DEFAULT_SIZE
 
 Key = TypeVar("Key")
 _PUZZLE = {"puzzle", "quiz", "quizze", "question", "given", "clue", "problem", "input", "mission"}
 _PUZZLE |= {"initial", "start", "original", "unsolved", "prompt"}
 _ANSWER = {"solution", "answer", "prediction", "response", "completion", "output", "attempt"}
+_ANSWER |= {"generation", "generated", "reply", "predicted"}
 _ANSWER_IF_BOARDS = {"solved", "state", "target", "label", "result", "pred", "final", "guess"}
 _EITHER = {"board", "grid", "sudoku"}
 _IDS = {"id", "uuid", "guid", "uid"}
@@ -121,6 +129,15 @@ def _board_fields(fields: Sequence[Field[Key]], options: InputOptions) -> list[F
         or _mostly_damaged(field, largest)
         or (largest and _unanswered(field))
     ]
+    # A board inside other text is not read, but must not be overlooked. A prompt that only
+    # repeats the puzzle may be.
+    roles = {_role(field) for field in found} & {"puzzle", "either"}
+    found = [
+        field
+        for field in fields
+        if field in found
+        or (_mostly_embedded(field, largest) and not (roles and _role(field) == "puzzle"))
+    ]
     if not found and options.symbols:
         found = [f for f in fields if any(len(tokens_of(v)) >= 16 for v in f.values[:_GLANCE])]
     if not found:
@@ -144,9 +161,16 @@ def _mostly_damaged(field: Field[Key], size: int) -> bool:
     return sum(map(damaged, values)) * 2 > len(values)
 
 
+def _mostly_embedded(field: Field[Key], size: int) -> bool:
+    values = field.values[:_GLANCE]
+    texts = (str(value) for value in values if not tokens_of(value) or isinstance(value, str))
+    return sum(embeds_board(text, size or DEFAULT_SIZE) for text in texts) * 2 > len(values)
+
+
 def _unanswered(field: Field[Key]) -> bool:
     """An answer field full of prose or nulls is still the answer, or all would pass as valid."""
-    if not (field.words and field.words[-1] in _ANSWER and len(field.words) <= 2):
+    words = [word for word in field.words if word != "text"]
+    if not (words and words[-1] in _ANSWER and len(words) <= 2):
         return False
     scalars = (str(value).strip().lower() for value in field.values if isinstance(value, str | int))
     return not any(re.fullmatch(r"\d{1,9}|true|false|yes|no", text) for text in scalars)

@@ -32,19 +32,16 @@ def detect_grids(
 ) -> GridLayout | None:
     """The layout that finds the most whole grids, and then the fewest flawed ones."""
 
-    def merit(layout: GridLayout) -> tuple[bool, bool, int, int]:
+    def merit(layout: GridLayout) -> tuple[bool, bool, int, int, bool]:
         style = layout.style
         whole = layout.pieces.count(style.width)
         # Labels, or an empty first column, make a grid look one size larger than it is.
         left, right = style.margins
         framed = style.labelled or (style.width == DEFAULT_SIZE and left > 0 and right <= 1)
         flaws = _flaws(group(layout.rows, style.width, layout.cut), style.width, whole_file)
-        return (
-            style.width == size,
-            framed and whole * 2 > len(layout.pieces),
-            whole * style.width**2,
-            -flaws,
-        )
+        spaced = style.blanks == "spacer" and any(row.gap.borders for row in layout.rows)
+        mostly_whole = whole * 2 > len(layout.pieces)
+        return style.width == size, framed and mostly_whole, whole * style.width**2, -flaws, spaced
 
     layouts = (found for style in _styles(lines, any_symbols) for found in _layouts(lines, style))
     return max(layouts, key=merit, default=None)
@@ -60,7 +57,13 @@ def _layouts(lines: Sequence[Line], base: RowStyle) -> Iterator[GridLayout]:
         rows = list(settle(found, style, Skipped()))
         # Axis labels head most grids, or the file; a lone 1 2 3 ... elsewhere is a row.
         kept = {row.line for row in rows}
-        axes = [row for row in found[1:] if row.kind == "axis" and row.line not in kept]
+        axes = [
+            row
+            for row in found[1:]
+            if row.kind in ("axis", "damaged")
+            and len(row.cells) == style.width
+            and row.line not in kept
+        ]
         if len(rows) * 2 > style.width and not 0 < len(axes) * 3 * style.width < len(rows):
             cut = find_cut(rows, style.width)
             yield GridLayout(style, cut, piece_lengths(rows, cut.gap), rows)

@@ -22,6 +22,7 @@ SIZE_BY_CELLS = {size * size: size for size in SIZES}
 _SIZE_BY_CANDIDATES = {size**3: size for size in (6, 9, 16)}
 _ROUNDED = "a spreadsheet rounded the board to a number, and its digits are gone"
 # Spreadsheets keep 15 digits of a number, and write zeros for the rest.
+_ZEROED_4X4 = re.compile(r"[1-4]{15}0")
 _ZEROED = re.compile(r"[1-9]\d{14}0{15,}")
 
 
@@ -66,6 +67,8 @@ class Notation:
             return MalformedError("bad_record", "no board here: the value is empty")
         if isinstance(tokens, str) and ROUNDED.fullmatch(tokens):
             return MalformedError("bad_record", f"{_ROUNDED} ({tokens})")
+        if isinstance(tokens, str) and embeds_board(tokens, size):
+            return MalformedError("bad_record", "a board inside other text; give the board alone")
         if cell_share(tokens, self.alphabet.symbols) < 0.5 and count not in SIZE_BY_CELLS:
             text = tokens if isinstance(tokens, str) else " ".join(map(normal, tokens[:15]))
             return MalformedError("bad_record", f"no board here, only the text {text[:30]!r}")
@@ -83,6 +86,15 @@ def cell_share(tokens: Tokens, letters: Iterable[str] = ()) -> float:
     count = spelled(tokens)
     cells = sum(n for symbol, n in count.items() if symbol in known or symbol.isdecimal())
     return cells / max(1, len(tokens))
+
+
+def embeds_board(text: str, size: int) -> bool:
+    """Whether words surround something like a board, as in a prompt or a model's reply."""
+    if len(text) < size * size or not re.search("[A-Za-z][a-z]{2}", text):
+        return False
+    cell = r"[0-9._*]" if size < 10 else r"[0-9A-P._*]"
+    between = r"[\s,|+\-\[\]\"']*+"
+    return bool(re.search(f"(?:{cell}{between}){{{size * size}}}", text[:20_000]))
 
 
 def tokens_of(value: object) -> Tokens:
@@ -142,6 +154,8 @@ def refuse_lookalikes(values: Sequence[object]) -> None:
     rounded = [text for text in texts if ROUNDED.fullmatch(text)]
     if len(texts) > 1 and all(map(_ZEROED.fullmatch, texts)):
         rounded = [text for text in texts if text[10:15] != "00000"]
+    if len(texts) > 1 and all(map(_ZEROED_4X4.fullmatch, texts)):
+        rounded = texts
     if len(rounded) * 2 > len(texts):
         raise BadInputError(
             f"{_ROUNDED} ({rounded[0][:24]}); use the original file, "

@@ -94,6 +94,8 @@ def _classify(text: str, style: RowStyle) -> Gap | tuple[Tokens, Kind]:
     left, right = style.margins
     if len(cells) == left + width + right and not any([*cells[:left], *cells[left + width :]]):
         cells = cells[left : left + width]
+    elif left + right and len(cells) == width and "" in (cells[0], cells[-1]) and any(cells):
+        return [cell for cell in cells if cell], "damaged"  # The margin is not a cell of it.
     if len(cells) == width:
         if not any(cells) or _ONLY_DASHES.fullmatch(text):
             return cells, "blank"
@@ -161,14 +163,15 @@ def settle(rows: Iterable[Row], style: RowStyle, skipped: Skipped) -> Iterator[R
 def _is_gap(style: RowStyle, position: int, ahead: deque[Row]) -> bool:
     if style.blanks != "spacer":
         return style.blanks == "gap"
-    row_follows = bool(ahead) and ahead[0].kind != "blank" and ahead[0].gap == NO_GAP
+    row_follows = bool(ahead) and (ahead[0].kind != "blank" or ahead[0].gap.title)
     return position == style.width or (position == style.width - 1 and row_follows)
 
 
 def _heads(row: Row, ahead: deque[Row]) -> bool:
     """Whether this may be a heading: it is doubtful, and not the last of its block."""
     closes_block = row.gap == NO_GAP and (not ahead or ahead[0].gap >= Gap(blanks=1))
-    return row.kind in _DOUBTFUL and not closes_block
+    first_row = row.kind == "damaged" and row.gap.title
+    return row.kind in _DOUBTFUL and not (closes_block or first_row)
 
 
 def _stray(count: int, width: int, last_width: int, ahead: deque[Row]) -> bool:

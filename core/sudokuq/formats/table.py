@@ -28,12 +28,14 @@ _COUNT_OR_DATE = re.compile(r"[1-9]\d{0,8}|\d{1,4}[-./]\d\d?[-./]\d{2,4}")
 _TOTAL = re.compile(r"\W*totals?\b[\W\d]*", re.IGNORECASE)
 # Trying a separator on this many lines is enough to rank it.
 TRIAL_LINES = 40
+# Loose cells count for less than a board in one field, which they may be the pieces of.
+_SPAN_WEIGHT = 0.9
 
 
 class Trial(NamedTuple):
     """How well a separator explains the first lines."""
 
-    cells: int
+    cells: float
     damaged: int
     separator: str
     #: Whether it finds boards in quoted fields that span lines.
@@ -51,6 +53,8 @@ class Table:
     #: Whether the user chose the field, so that boards in other fields are not our concern.
     stated: bool
     skipped: Skipped = field(default_factory=Skipped)
+    #: The titles above the first board, without their numbers: `Puzzle 1` announces `Puzzle 2`.
+    titles: set[str] = field(default_factory=set)
 
     def record(self, line: Line) -> Record | None:
         """Every line gives a verdict, except those that are clearly no record."""
@@ -64,7 +68,10 @@ class Table:
             if any(map(resembles_board, text.lstrip("#/ ").split()[:1])):
                 self.skipped.add(number)
             return None
-        if (BORDER.fullmatch(text) or _TOTAL.fullmatch(text)) and not self._is_sized(board):
+        titled = self.titles and _unnumbered(text) in self.titles
+        if (titled or BORDER.fullmatch(text) or _TOTAL.fullmatch(text)) and not self._is_sized(
+            board
+        ):
             self.skipped.add(number)
             return None
         givens, name = (f and pick(row, f.key, self.width) for f in self.choice[1:])
@@ -97,9 +104,11 @@ def _try(lines: Sequence[Line], separator: str) -> Trial:
         try:
             spans = cell_spans([], some)
         except BadInputError:  # Cells, though it is not clear which: the header may tell.
-            return Trial(sum(map(len, some)), 0, separator)
+            return Trial(_SPAN_WEIGHT * sum(map(len, some)), 0, separator)
         values = [v for row in some for v in (*(row[s] for s in spans), *row) if len(v) > 9]
-        cells = sum((board_size(value) or 0) ** 2 for value in values)
+        cells = sum(
+            (board_size(v) or 0) ** 2 * (1 if type(v) is str else _SPAN_WEIGHT) for v in values
+        )
         damaged = sum(map(resembles_board, values)) if not cells else 0
         if cells or damaged:
             multiline = any("\n" in value and board_size(value) for value in values)
@@ -143,7 +152,13 @@ def detect_table(lines: Sequence[Line], separator: str, options: InputOptions) -
     for at in range(start):
         if at != header_at:
             table.skipped.add(content[at].number)
+            if re.search("[A-Za-z]", content[at].text):
+                table.titles.add(_unnumbered(content[at].text))
     return table
+
+
+def _unnumbered(text: str) -> str:
+    return re.sub(r"\d{1,9}", "0", text.strip())
 
 
 def _holds_board(row: list[str], options: InputOptions) -> bool:

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import IO, Any
 
 from sudokuq.errors import BadInputError, SudokuqError, TooLargeError
+from sudokuq.formats.cells import CELL_BREAK
 from sudokuq.formats.columns import fields_of, pick
 from sudokuq.formats.decoding import blocks_of
 from sudokuq.formats.fields import choose_fields
@@ -70,7 +71,7 @@ def read_parquet(file: IO[bytes], options: InputOptions) -> Reading:
     def rows() -> Iterator[tuple[object, ...]]:
         with _unreadable_as("Parquet"):
             for batch in table.iter_batches(_ROWS_PER_BATCH, use_threads=False):
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+                yield from zip(*map(_values, batch.columns), strict=True)
 
     first, every = peek(rows())
     names = table.schema_arrow.names
@@ -79,6 +80,12 @@ def read_parquet(file: IO[bytes], options: InputOptions) -> Reading:
     reading = reading_of("Parquet", records, choice.givens is not None)
     reading.fields = str(choice)
     return reading
+
+
+def _values(column: Any) -> Any:
+    """Python has no type for nanoseconds, and a moment is never a board."""
+    temporal = str(column.type).startswith(("timestamp", "time64", "duration"))
+    return (column.cast("string") if temporal else column).to_pylist()
 
 
 def read_sheets(file: IO[bytes]) -> list[tuple[str, Iterator[bytes]]]:
@@ -136,5 +143,5 @@ def _cell_text(value: object) -> str:
         if abs(value) >= _EXACT_BELOW:
             return f"{value:.5E}"
         return str(int(value)) if float(value).is_integer() else str(value)
-    text = " ".join(str(value).replace("\t", " ").splitlines())
+    text = CELL_BREAK.join(str(value).replace("\t", " ").splitlines())
     return '"{}"'.format(text.replace('"', '""')) if '"' in text else text

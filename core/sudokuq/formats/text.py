@@ -33,11 +33,12 @@ def read_text(
     return read_lines(detect_table(lines, trial.separator, options), lines, blocks)
 
 
-def _prefer_grids(grids: GridLayout, cells_in_lines: int, size: int | None) -> bool:
+def _prefer_grids(grids: GridLayout, cells_in_lines: float, size: int | None) -> bool:
     width, pieces = grids.style.width, grids.pieces
     rows = [row.cells for row in grids.rows if len(row.cells) == width]
     if width not in (16, 25):
-        return len(rows[:TRIAL_LINES]) * width > cells_in_lines
+        # The reader of grids also takes the one-line boards between them.
+        return width in pieces or len(rows[:TRIAL_LINES]) * width > cells_in_lines
     squares = len(grids.rows) == width or set(pieces[:-1] or pieces) == {width}
     return not rows_are_boards(rows, squares, size)
 

@@ -13,6 +13,7 @@ Command = tuple[Any, ...]
 # Calls take well under a millisecond, so a few connections serve any number of threads.
 MAX_CONNECTIONS = 8
 _SLOT_TIMEOUT_SECONDS = 10
+_PROBE_SECONDS = 0.02
 # Replies of a Redis that is busy, or in the middle of a failover.
 _PASSING = (exceptions.ReadOnlyError, exceptions.MasterDownError)
 _NO_ANSWER = (exceptions.ConnectionError, exceptions.TimeoutError, OSError)
@@ -27,6 +28,8 @@ class Link:
         #: Whether Redis has ever answered. If not, the address is more likely wrong than away.
         self.reached = False
         self._slots = threading.Semaphore(MAX_CONNECTIONS)
+        self._timed_out = False
+        self._probe = threading.Lock()
 
     def close(self) -> None:
         self.pool.disconnect()
@@ -47,18 +50,32 @@ class Link:
         return None if isinstance(reply, exceptions.ResponseError) else reply
 
     def _exchange(self, commands: list[Command]) -> list[Any]:
+        """After a timeout one call at a time waits for Redis, so that callers do not pile up."""
+        if not self._timed_out:
+            return self._round_trip(commands)
+        if not self._probe.acquire(timeout=_PROBE_SECONDS):
+            raise RedisAwayError(f"Redis at {self.address} is not answering")
+        try:
+            self.pool.disconnect(inuse_connections=False)  # They may lead to an old master.
+            return self._round_trip(commands)
+        finally:
+            self._probe.release()
+
+    def _round_trip(self, commands: list[Command]) -> list[Any]:
         if not self._slots.acquire(timeout=_SLOT_TIMEOUT_SECONDS):
             raise RedisAwayError(f"Redis at {self.address} is not answering")
         try:
             try:
                 connection: Any = self.pool.get_connection()
             except (exceptions.RedisError, OSError) as error:
+                self._timed_out = isinstance(error, exceptions.TimeoutError)
                 raise self._unreachable(error) from None
             try:
                 connection.send_packed_command(connection.pack_commands(commands))
                 replies = [_read(connection) for _ in commands]
             except BaseException as error:
                 connection.disconnect()  # A reply may still be on its way.
+                self._timed_out = isinstance(error, exceptions.TimeoutError)
                 if isinstance(error, exceptions.AuthenticationError):
                     raise self._unreachable(error) from None
                 if isinstance(error, exceptions.InvalidResponse):
@@ -70,7 +87,7 @@ class Link:
                 self.pool.release(connection)
         finally:
             self._slots.release()
-        self.reached = True
+        self.reached, self._timed_out = True, False
         return replies
 
     def _unreachable(self, error: Exception) -> UnavailableError:

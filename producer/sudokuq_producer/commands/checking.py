@@ -82,8 +82,9 @@ def submit(
         if local:
             from sudokuq_producer.local.stack import private_stack
 
-            settings = resources.enter_context(private_stack(settings))
-        session = open_session(settings)
+            session = resources.enter_context(private_stack(settings))
+        else:
+            session = open_session()
         job = session.finish(upload(session, stream, terms))
         if not (wait or local):
             terminal.print(job.id)

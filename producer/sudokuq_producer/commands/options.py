@@ -55,10 +55,10 @@ def current_settings() -> Settings:
     return Settings.from_env(click.get_current_context().meta.get("redis_url"))
 
 
-def open_session(settings: Settings | None = None) -> "Session":
+def open_session() -> "Session":
     from sudokuq.flows.session import Session
 
-    return Session(settings or current_settings(), terminal.notice)
+    return Session(current_settings(), terminal.notice)
 
 
 input_options = _together(

@@ -1,12 +1,12 @@
 """Submitting, polling and changing jobs."""
 
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext, suppress
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from sudokuq.errors import SudokuqError, WaitTimeoutError
+from sudokuq.errors import ClosedError, SudokuqError, WaitTimeoutError
 from sudokuq.flows import operations, results
 from sudokuq.flows.upload import Terms
 from sudokuq.models import Job
@@ -67,7 +67,8 @@ async def submit(
     flow = operations.submit(
         here.session, partial(body.boards, query), Terms(key, query.ttl, patience)
     )
-    job = await here.driver.finish(flow, upload=True)
+    with nullcontext() if body.complete else here.streaming_upload():
+        job = await here.driver.finish(flow, upload=True)
     status, content = 202, job.model_dump_json().encode()
     if query.wait:
         with suppress(SudokuqError):  # The job is accepted, so its id must get through.
@@ -88,12 +89,15 @@ async def _awaited(here: Gateway, job_id: str, seconds: float) -> tuple[int, byt
 
 
 async def _held(here: Gateway, job_id: str, seconds: float) -> Job:
-    """The job once it has ended, or as it stands after `seconds`."""
+    """The job once it has ended, or as it stands after `seconds` or when the gateway stops."""
     flow = results.until_ended(here.session, job_id, here.vigil(seconds))
-    with suppress(WaitTimeoutError):
+    latest = None
+    with suppress(WaitTimeoutError, ClosedError):
         async with aclosing(here.driver.follow(flow)) as records:
             async for record in records:
                 latest = record
+    if latest is None:
+        raise ClosedError("the gateway is stopping; ask again")
     return operations.as_job(latest)
 
 

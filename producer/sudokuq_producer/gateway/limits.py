@@ -9,6 +9,7 @@ MAX_INLINE_VERDICTS = 1000
 MAX_IDS_PER_POLL = 1000
 # A page that finds nothing to show stops after this many chunks, and gives a cursor.
 MAX_PAGE_CHUNKS = 64
+MAX_STREAMING_UPLOADS = 48
 SILENT_BODY_SECONDS = 60
 # A request learns soon that the backlog is full; an upload that has begun waits longer.
 ROOM_SECONDS = 2

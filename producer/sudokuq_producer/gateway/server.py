@@ -44,7 +44,13 @@ def serve(settings: Settings, host: str, port: int, max_body_bytes: int, no_auth
     )
     name = f"[{host}]" if ":" in host else host
     terminal.notice(f"the gateway and its page are at http://{name}:{listener.getsockname()[1]}/")
-    uvicorn.Server(config).run([listener])
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.gateway.driver.stop_waiting()  # Long polls answer now, with what they have.
+            await super().shutdown(sockets)
+
+    Server(config).run([listener])
 
 
 def _allow_many_connections() -> None:

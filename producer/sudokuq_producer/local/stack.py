@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from sudokuq.errors import BadInputError, RedisAwayError, UnavailableError
+from sudokuq.flows.session import Session
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.settings import Settings
 from sudokuq_producer.local.processes import free_port, is_listening, spawn, stop_all
@@ -95,14 +96,14 @@ class Stack:
     def watch(self) -> None:
         """Block for as long as every child runs."""
         while True:
-            self._check_children()
+            self.check_children()
             time.sleep(0.25)
 
     def _wait_for(self, ready: Callable[[int], bool]) -> None:
         ledger, deadline = Ledger(self.settings), time.monotonic() + _START_SECONDS
         try:
             while time.monotonic() < deadline:
-                self._check_children()
+                self.check_children()
                 try:
                     if ready(ledger.service().workers):
                         return
@@ -113,7 +114,7 @@ class Stack:
             ledger.link.close()
         raise UnavailableError(f"the local stack did not start within {_START_SECONDS} seconds")
 
-    def _check_children(self) -> None:
+    def check_children(self) -> None:
         for name, child in self._children.items():
             if child.poll() is not None:
                 last_words = self._log(name).read_text(errors="replace").strip().splitlines()[-1:]
@@ -126,10 +127,15 @@ class Stack:
 
 
 @contextmanager
-def private_stack(settings: Settings) -> Iterator[Settings]:
-    """A Redis and a worker for one command, and the settings that reach them."""
+def private_stack(settings: Settings) -> Iterator[Session]:
+    """A Redis and a worker for one command, and a session with them."""
     with Stack(settings, quiet=True) as stack:
         stack.start_redis(0, None, secrets.token_hex(16))
         stack.start_worker(None)
         stack.wait_for_worker()
-        yield stack.settings
+
+        def notify(text: str) -> None:
+            stack.check_children()  # Nobody else can bring these back, so do not wait for that.
+            terminal.notice(text)
+
+        yield Session(stack.settings, notify)

@@ -1,0 +1,1 @@
+"""Each module measures one part of the table: `rows(bench)` yields its rows."""

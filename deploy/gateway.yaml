@@ -1,0 +1,43 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sudokuq-gateway
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: sudokuq-gateway}
+  template:
+    metadata:
+      labels: {app: sudokuq-gateway}
+    spec:
+      terminationGracePeriodSeconds: 10
+      securityContext: {runAsNonRoot: true}
+      containers:
+        - name: gateway
+          image: sudokuq:1.0.0
+          # It refuses to start on this address unless the secret has SUDOKUQ_API_TOKEN.
+          command: ["sudokuq", "serve", "--host", "0.0.0.0", "--port", "8000"]
+          ports:
+            - {name: http, containerPort: 8000}
+          envFrom:
+            - secretRef: {name: sudokuq}
+          resources:
+            requests: {cpu: 500m, memory: 256Mi}
+            limits: {memory: 2Gi}
+          readinessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+          # The page needs no Redis, so an outage of Redis restarts nothing.
+          livenessProbe:
+            httpGet: {path: /, port: http}
+            initialDelaySeconds: 10
+            timeoutSeconds: 5
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: sudokuq-gateway
+spec:
+  selector: {app: sudokuq-gateway}
+  ports:
+    - {port: 80, targetPort: http}

@@ -1,0 +1,46 @@
+"""The Kubernetes manifests, held against the real names and commands. No cluster is involved."""
+
+import subprocess
+
+import httpx
+import yaml
+
+from sudokuq.ledger.keys import Keys
+from sudokuq.settings import Settings
+from sudokuq_producer.local.processes import free_port, is_listening
+from tests.support.boards import VALID
+from tests.support.processes import ROOT, eventually
+
+MANIFESTS = {
+    (manifest["kind"], manifest["metadata"]["name"]): manifest
+    for path in (ROOT / "deploy").glob("*.yaml")
+    for manifest in yaml.safe_load_all(path.read_text())
+}
+PROBES = ("readinessProbe", "livenessProbe")
+
+
+def container(name):
+    return MANIFESTS["Deployment", name]["spec"]["template"]["spec"]["containers"][0]
+
+
+def test_the_autoscaler_watches_every_queue_of_a_real_deployment():
+    scaler = MANIFESTS["ScaledObject", "sudokuq-worker"]["spec"]
+    watched = [trigger["metadata"]["listName"] for trigger in scaler["triggers"]]
+    assert sorted(watched) == sorted(Keys(Settings().namespace).queues)
+    assert ("Deployment", scaler["scaleTargetRef"]["name"]) in MANIFESTS
+
+
+def test_the_commands_start_and_pass_their_probes(deploy):
+    here, port = deploy(api_token="secret"), free_port()
+    worker, gateway = container("sudokuq-worker"), container("sudokuq-gateway")
+    job = here.client.submit([VALID])
+    assert here.redis.admin.llen(f"{here.settings.namespace}:small") == 1
+    here.start(*worker["command"])
+    assert str(gateway["ports"][0]["containerPort"]) == gateway["command"][-1]
+    here.start(*gateway["command"], "--host", "127.0.0.1", "--port", port)
+    assert here.client.wait(job.id, timeout=60).state == "done"
+    eventually(lambda: is_listening(port), 60)
+    for probe in PROBES:
+        command = worker[probe]["exec"]["command"]
+        eventually(lambda command=command: subprocess.run(command, env=here.env).returncode == 0)
+        assert httpx.get(f"http://127.0.0.1:{port}{gateway[probe]['httpGet']['path']}").is_success

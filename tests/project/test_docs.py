@@ -1,0 +1,47 @@
+"""The README's and the docs' examples, run as they are printed.
+
+A `console` block is run, and must print what it shows; `...` stands for anything. A `python`
+block is run. A block headed by an HTML comment that names a file is written to that file
+instead. `sh` blocks need Docker, a cluster or a terminal of their own, and are not run.
+"""
+
+import doctest
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.processes import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if re.search("```(console|python)", p.read_text())],
+    ids=lambda p: p.name,
+)
+def test_examples(service, tmp_path, page):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    options = {"cwd": tmp_path, "env": service.env, "text": True, "capture_output": True}
+    for name, language, code in BLOCK.findall(page.read_text()):
+        if name:
+            (tmp_path / name).write_text(code)
+        elif language == "python":
+            done = subprocess.run([sys.executable, "-c", code], **options)
+            assert done.returncode == 0, done.stderr
+        elif language == "console":
+            for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", code, re.MULTILINE):
+                done = subprocess.run(command, shell=True, **options)
+                same = doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS)
+                assert done.returncode in (0, 1), done.stderr
+                assert same, f"{command}\n{done.stdout}{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
