@@ -1,5 +1,6 @@
 """The command `sudokuq`: its subcommands, and how each way of ending becomes an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from typing import NoReturn
 import click
 
 from sudokuq import __version__
+from sudokuq.allocator import keep_freed_memory
 from sudokuq.errors import RedisAwayError, SudokuqError
 from sudokuq_producer.commands import checking, managing, running
 from sudokuq_producer.commands.options import redis_option
@@ -37,6 +39,8 @@ def sudokuq() -> None:
 def main() -> NoReturn:
     # NumPy would start a thread per core, for algebra that we never do.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_freed_memory()
+    gc.set_threshold(50_000)  # Imports make many objects, and no garbage worth looking for.
     for number in (signal.SIGTERM, signal.SIGHUP):  # Unwind, so that nothing is left behind.
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, frame: sys.exit(128 + number))
@@ -44,6 +48,7 @@ def main() -> NoReturn:
         sys.exit(_run())
     finally:
         terminal.end_progress()
+        gc.freeze()  # Spares the exit a last look at every object.
 
 
 def _run() -> int:

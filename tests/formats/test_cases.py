@@ -193,7 +193,7 @@ def zeroed(board):
         (f'["{VALID}",\n"{VALID}', "line 2.*cut short"),
         (f'<!DOCTYPE a [<!ENTITY e "{VALID}">]><a><game data="&e;"/></a>', "entities"),
         (f'<a>\n<game data="{VALID}">\n</a>', "line 3.*XML"),
-        (gzip.compress(f"{VALID}\n".encode() * 9)[:-9], "gzip"),
+        (gzip.compress(f"{VALID}\n".encode() * 9, mtime=0)[:-9], "gzip"),
         (b"PAR1 nonsense", "Parquet"),
         (b"PK\x03\x04 nonsense", "workbook"),
     ],

@@ -6,6 +6,7 @@ import billiard.pool
 from celery import Celery
 from kombu import Queue
 
+from sudokuq.allocator import keep_freed_memory
 from sudokuq.ledger.keys import CHUNK_TASK
 from sudokuq_worker import tasks
 from sudokuq_worker.process import keys, settings
@@ -27,6 +28,8 @@ for name in (
     "CELERY_RESULT_BACKEND",
 ):
     os.environ.pop(name, None)
+
+keep_freed_memory()
 
 app = Celery("sudokuq")
 app.conf.update(

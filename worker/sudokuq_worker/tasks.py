@@ -6,12 +6,16 @@ from typing import Any
 
 import sudokuq
 from sudokuq.errors import SudokuqError
-from sudokuq.flows.session import Deadline, Flow
-from sudokuq.ledger.ledger import Claimed, Finished
+from sudokuq.flows.session import Deadline, Flow, Pause
+from sudokuq.ledger.ledger import MAX_RIDERS, Claimed, Finished
 from sudokuq.ledger.packing import has_givens, pack_verdicts, unpack_boards
 from sudokuq.rules.outcomes import check
 from sudokuq.rules.ruleset import RuleSet
 from sudokuq_worker.process import log, session
+
+# When small jobs trickle in, a task for every few would take the CPU from their producers and
+# from Redis. So after a thin ride, let the next one gather. A lone job is never delayed.
+LINGER_SECONDS = 0.005
 
 
 def check_chunk(job_id: str, number: int) -> None:
@@ -29,6 +33,8 @@ def _check_chunk(job_id: str, number: int) -> Flow[str]:
     if finished := list(check_claimed(claimed)):
         failed = yield from session.persist(lambda: ledger.commit(finished), whenever)
         yield from failed
+    if 1 < len(claimed) <= MAX_RIDERS // 4:
+        yield Pause(LINGER_SECONDS)
 
 
 def check_claimed(claimed: list[Claimed]) -> Iterator[Finished]:

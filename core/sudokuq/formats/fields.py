@@ -153,7 +153,8 @@ def _mostly_damaged(field: Field[Key], size: int) -> bool:
         near = (
             abs(len(tokens_of(value)) - size * size) <= size if size else len(tokens_of(value)) > 30
         )
-        return bool(rounded) or (near and resembles_board(value))
+        worded = isinstance(value, str) and embeds_board(value, size or DEFAULT_SIZE)
+        return bool(rounded) or (near and not worded and resembles_board(value))
 
     values = field.values[:_GLANCE]
     if size == 4 and not names_a_board(field.name or ""):  # Any long number would pass.

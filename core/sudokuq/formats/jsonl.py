@@ -34,8 +34,10 @@ def line_kind(texts: Sequence[str]) -> str | None:
         return None
     values = [parse_line(text) if text[0] in '[{"' else None for text in texts]
     rows = [isinstance(value, list) and is_flat_row(value) for value in values]
+    if any(rows) and isinstance(values[0], Fault | None) and re.match(r"\[\s*\[|.*[=(]", texts[0]):
+        return None  # The rows of a list that the first line opens.
     if sum(rows) * 2 > len(texts):
-        return None if re.match(r"\[\s*\[|.*[=(]", texts[0]) else "rows"
+        return "rows"
     whole = [
         value
         for value, text in zip(values, texts, strict=True)

@@ -152,8 +152,8 @@ def detect_table(lines: Sequence[Line], separator: str, options: InputOptions) -
     for at in range(start):
         if at != header_at:
             table.skipped.add(content[at].number)
-            if re.search("[A-Za-z]", content[at].text):
-                table.titles.add(_unnumbered(content[at].text))
+        if re.search("[A-Za-z]", content[at].text):
+            table.titles.add(_unnumbered(content[at].text))
     return table
 
 

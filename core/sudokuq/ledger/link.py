@@ -3,6 +3,7 @@
 import threading
 from typing import Any
 
+from hiredis import pack_command
 from redis import exceptions
 
 from sudokuq.errors import RedisAwayError, ReplyLostError, UnavailableError
@@ -71,7 +72,8 @@ class Link:
                 self._timed_out = isinstance(error, exceptions.TimeoutError)
                 raise self._unreachable(error) from None
             try:
-                connection.send_packed_command(connection.pack_commands(commands))
+                # redis-py's own packing checks each argument in Python, which triples its cost.
+                connection.send_packed_command([b"".join(map(pack_command, commands))])
                 replies = [_read(connection) for _ in commands]
             except BaseException as error:
                 connection.disconnect()  # A reply may still be on its way.
