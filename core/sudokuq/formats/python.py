@@ -88,6 +88,14 @@ def _stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
         )
     if isinstance(boards, Mapping) or not isinstance(boards, Iterable):
         raise BadInputError(f"{name} must be a list of boards, not {type(boards).__name__}")
+    if (
+        isinstance(boards, list)
+        and len(boards) == 1
+        and (digits := _as_classic(boards[0], rules.size))
+    ):
+        # One classic board is what back ends send all day, and it needs none of the below.
+        batch = Batch(np.frombuffer(digits, np.uint8).reshape(1, -1), None, Labels(1))
+        return BoardStream(rules.resolve(DEFAULT_SIZE), [batch])
     first, every = peek(boards, max(SIZE_BY_CELLS) + 1)
     if _is_single(first, rules.size):
         raise _single_board(name)

@@ -86,10 +86,11 @@ class Ledger:
     ) -> JobRecord | Literal["stored", "no_room"]:
         """Store and queue a chunk. The sealed one returns the job, or the job its key names."""
         lane, size = _lane_and_size(chunk, seal)
+        ttl_ms = max(1, round(ttl_seconds * 1000))
         total, key, digest = seal or (0, None, "")
         call = self._call(
             "submit",
-            *(job_id, rules, max(1, round(ttl_seconds * 1000)), chunk.number, chunk.boards),
+            *(job_id, rules, ttl_ms, chunk.number, chunk.boards),
             *(lane, size, self.settings.max_backlog_bytes, UPLOAD_LEASES * self._lease_ms),
             *(total, _hashed(key), digest, chunk.labels, chunk.cells if lane == "small" else b""),
         )
@@ -97,6 +98,10 @@ class Ledger:
         staged = f"{self.keys.staged}{job_id}:{chunk.number}"
         staging = [(b"SET", staged, chunk.cells, b"EX", _STAGED_SECONDS)] if lane == "bulk" else []
         outcome, *details = self.link.run(*staging, call)[-1]
+        if outcome == b"new":
+            return JobRecord(
+                job_id, "queued", rules, total, 0, 0, 0, 0, 0, 1, details[0], 0, ttl_ms
+            )
         if outcome == b"accepted":
             return _record(details[0].decode(), details[1])
         if outcome == b"key_conflict":

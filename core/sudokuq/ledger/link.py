@@ -1,6 +1,9 @@
 """Round trips to Redis, with its failures turned into ours."""
 
 import threading
+import time
+from contextlib import suppress
+from queue import Empty, LifoQueue
 from typing import Any
 
 from hiredis import pack_command
@@ -15,6 +18,8 @@ Command = tuple[Any, ...]
 MAX_CONNECTIONS = 8
 _SLOT_TIMEOUT_SECONDS = 10
 _PROBE_SECONDS = 0.02
+# Between calls this close together, looking for a closed connection is not worth a system call.
+_TRUSTED_SECONDS = 0.001
 # Replies of a Redis that is busy, or in the middle of a failover.
 _PASSING = (exceptions.ReadOnlyError, exceptions.MasterDownError)
 _NO_ANSWER = (exceptions.ConnectionError, exceptions.TimeoutError, OSError)
@@ -24,16 +29,26 @@ class Link:
     """Thread-safe. Every command sent through it must be safe to run twice."""
 
     def __init__(self, url: str) -> None:
-        self.pool = open_pool(url)
-        self.address = describe(self.pool)
+        self._pool = open_pool(url)
+        self.address = describe(self._pool)
         #: Whether Redis has ever answered. If not, the address is more likely wrong than away.
         self.reached = False
-        self._slots = threading.Semaphore(MAX_CONNECTIONS)
+        # The pool only makes connections: lending them costs it as much as a small call takes.
+        self._idle: LifoQueue[Any] = LifoQueue()
+        for _ in range(MAX_CONNECTIONS):
+            self._idle.put(self.new_connection())
         self._timed_out = False
+        self._answered_at = float("-inf")
         self._probe = threading.Lock()
 
     def close(self) -> None:
-        self.pool.disconnect()
+        """Hang up the connections that are not in use. They connect again when needed."""
+        with self._idle.mutex:
+            for connection in self._idle.queue:
+                connection.disconnect()
+
+    def new_connection(self) -> Any:
+        return self._pool.connection_class(**self._pool.connection_kwargs)
 
     def run(self, *commands: Command) -> list[Any]:
         """Send the commands together. One that starts with a Script calls that script."""
@@ -57,40 +72,53 @@ class Link:
         if not self._probe.acquire(timeout=_PROBE_SECONDS):
             raise RedisAwayError(f"Redis at {self.address} is not answering")
         try:
-            self.pool.disconnect(inuse_connections=False)  # They may lead to an old master.
             return self._round_trip(commands)
         finally:
             self._probe.release()
 
     def _round_trip(self, commands: list[Command]) -> list[Any]:
-        if not self._slots.acquire(timeout=_SLOT_TIMEOUT_SECONDS):
-            raise RedisAwayError(f"Redis at {self.address} is not answering")
         try:
-            try:
-                connection: Any = self.pool.get_connection()
-            except (exceptions.RedisError, OSError) as error:
-                self._timed_out = isinstance(error, exceptions.TimeoutError)
-                raise self._unreachable(error) from None
-            try:
-                # redis-py's own packing checks each argument in Python, which triples its cost.
-                connection.send_packed_command([b"".join(map(pack_command, commands))])
-                replies = [_read(connection) for _ in commands]
-            except BaseException as error:
-                connection.disconnect()  # A reply may still be on its way.
-                self._timed_out = isinstance(error, exceptions.TimeoutError)
-                if isinstance(error, exceptions.AuthenticationError):
-                    raise self._unreachable(error) from None
-                if isinstance(error, exceptions.InvalidResponse):
-                    raise UnavailableError(f"what answers at {self.address} is not Redis") from None
-                if isinstance(error, _NO_ANSWER):
-                    raise ReplyLostError(f"lost Redis at {self.address}: {_cause(error)}") from None
-                raise
-            finally:
-                self.pool.release(connection)
+            connection = self._idle.get(timeout=_SLOT_TIMEOUT_SECONDS)
+        except Empty:
+            raise RedisAwayError(f"Redis at {self.address} is not answering") from None
+        try:
+            self._make_ready(connection)
+            replies = self._converse(connection, commands)
         finally:
-            self._slots.release()
-        self.reached, self._timed_out = True, False
+            self._idle.put(connection)
+        self.reached, self._timed_out, self._answered_at = True, False, time.monotonic()
         return replies
+
+    def _make_ready(self, connection: Any) -> None:
+        with suppress(exceptions.RedisError, OSError):
+            # Anything to read on an idle connection means that Redis has closed it.
+            busy = time.monotonic() - self._answered_at < _TRUSTED_SECONDS
+            if connection._sock and (busy or not connection.can_read()):
+                return
+        try:
+            connection.disconnect()
+            connection.connect()
+        except (exceptions.RedisError, OSError) as error:
+            self._timed_out = isinstance(error, exceptions.TimeoutError)
+            raise self._unreachable(error) from None
+
+    def _converse(self, connection: Any, commands: list[Command]) -> list[Any]:
+        try:
+            # redis-py's own packing checks each argument in Python, which triples its cost.
+            connection.send_packed_command([b"".join(map(pack_command, commands))], False)
+            return [_read(connection) for _ in commands]
+        except BaseException as error:
+            connection.disconnect()  # A reply may still be on its way.
+            self._timed_out = isinstance(error, exceptions.TimeoutError)
+            if self._timed_out:
+                self.close()  # The others may lead to the same frozen master.
+            if isinstance(error, exceptions.AuthenticationError):
+                raise self._unreachable(error) from None
+            if isinstance(error, exceptions.InvalidResponse):
+                raise UnavailableError(f"what answers at {self.address} is not Redis") from None
+            if isinstance(error, _NO_ANSWER):
+                raise ReplyLostError(f"lost Redis at {self.address}: {_cause(error)}") from None
+            raise
 
     def _unreachable(self, error: Exception) -> UnavailableError:
         if isinstance(error, exceptions.AuthenticationError):

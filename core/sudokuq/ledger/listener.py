@@ -20,7 +20,7 @@ _IDLE_SECONDS = 0.5
 
 class Listener:
     def __init__(self, ledger: Ledger) -> None:
-        self._pool = ledger.link.pool
+        self._link = ledger.link
         self._prefix = ledger.keys.changes
         self._lock = threading.Lock()  # Guards the waiters, and every use of the connection.
         self._waiters: dict[bytes, list[Wake]] = {}
@@ -78,7 +78,7 @@ class Listener:
             self._closed.wait(_RECONNECT_SECONDS)
 
     def _listen(self) -> None:
-        connection: Any = self._pool.connection_class(**self._pool.connection_kwargs)
+        connection = self._link.new_connection()
         connection.connect()
         with selectors.DefaultSelector() as selector:
             # redis-py can only wait by reading, which would keep other threads from sending.

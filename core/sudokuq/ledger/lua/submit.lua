@@ -1,7 +1,8 @@
 -- Store one chunk and queue its message. The last chunk brings the total, which accepts the job.
 -- In:  job id, rules, ttl (ms), chunk number, boards, lane, bytes, backlog limit, upload lease (ms),
 --      total (or 0), hashed idempotency key (or ''), digest, labels, cells (or '' if staged)
--- Out: {'ok'}, {'accepted', id, record}, or a refusal: 'wait', 'redis_full', 'key_conflict', 'gone'
+-- Out: {'ok'}, {'new', time}, {'accepted', id, record},
+--      or a refusal: 'wait', 'redis_full', 'key_conflict', 'gone'
 --@include admission
 --@include removal
 local id, rules, ttl, number = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
@@ -38,14 +39,14 @@ local room, memory_seen = admit(entry.lane, entry.bytes, limit)
 if room ~= 'ok' then return without_storing(room) end
 
 entry.attempts, entry.claimed = 0, 0
-local fields = {'chunks', number + 1, 'open', (tonumber(job[2]) or 0) + 1}
+local fields = {'chunks', digits(number + 1), 'open', digits((tonumber(job[2]) or 0) + 1)}
 local function set(name, value)
   fields[#fields + 1], fields[#fields + 2] = name, value
 end
 set('e' .. number, entry_text(entry))
 if labels ~= '' then set('l' .. number, labels) end
 if number == 0 then
-  set('format', FORMAT)
+  set('format', digits(FORMAT))
   set('state', 'queued')
   set('rules', rules)
   set('ttl', ttl)
@@ -75,4 +76,5 @@ if not last then
 end
 if number > 0 then call('ZREM', UPLOADS, id) end
 if key ~= '' then call('SET', IDEMPOTENCY .. key, id) end
+if number == 0 then return {'new', now} end  -- The caller knows the rest of the record.
 return {'accepted', id, record(id)}
