@@ -106,7 +106,9 @@ def throttled(bench):
                     worker.popen.send_signal(signal.SIGTERM)
                     throttle.held = {w: s for w, s in throttle.held.items() if w is not worker}
                 eventually(partial(all_exited, leaving))
-                time.sleep(1)  # Lets a newcomer's budget settle.
+                for worker in workers:  # Nobody may spend what it saved while others started.
+                    throttle.hold(worker)
+                time.sleep(0.5)
                 before = checked()
                 seconds, _ = timed(time.sleep, window)
                 rates.append((count, (checked() - before) / seconds))

@@ -84,6 +84,7 @@ def test_every_form_of_a_board(form):
         (VALID[:80], "wrong_size"),
         ("q" + VALID[1:], "bad_symbol"),
         (VALID[:30] + " " + VALID[31:], "bad_symbol"),
+        ("é" + VALID[1:], "bad_symbol"),
         ([True] + [0] * 80, "bad_symbol"),
         ([10] + [0] * 80, "bad_symbol"),
         ([1.5] + [0] * 80, "bad_symbol"),

@@ -15,7 +15,8 @@ from sudokuq_worker.process import log, session
 
 # When small jobs trickle in, a task for every few would take the CPU from their producers and
 # from Redis. So after a thin ride, let the next one gather. A lone job is never delayed.
-LINGER_SECONDS = 0.005
+LINGER_SECONDS_PER_JOB = 0.0005
+MAX_LINGER_SECONDS = 0.015
 
 
 def check_chunk(job_id: str, number: int) -> None:
@@ -33,8 +34,8 @@ def _check_chunk(job_id: str, number: int) -> Flow[str]:
     if finished := list(check_claimed(claimed)):
         failed = yield from session.persist(lambda: ledger.commit(finished), whenever)
         yield from failed
-    if 1 < len(claimed) <= MAX_RIDERS // 4:
-        yield Pause(LINGER_SECONDS)
+    if 1 < len(claimed) <= MAX_RIDERS // 2:
+        yield Pause(min(len(claimed) * LINGER_SECONDS_PER_JOB, MAX_LINGER_SECONDS))
 
 
 def check_claimed(claimed: list[Claimed]) -> Iterator[Finished]:

@@ -11,7 +11,7 @@ from sudokuq.boards import Fault
 Tokens = Sequence[Any]
 
 ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+?(?:1[1-9]|[2-9]\d|\d{3})")
-BORDER = re.compile(r"(?=.*(?:--|==|__|~~|\+|[─━═┄┈╌]))[\s\-=+|*:.'`_~─-╿]+")
+BORDER = re.compile(r"(?=[\s\-=+|*:.'`_~─-╿]++$).*(?:--|==|__|~~|\+|[─━═┄┈╌]).*", re.DOTALL)
 _SEPARATOR = re.compile(r"""[\s,;|/!\[\](){}"'─-╿]""")
 _SEPARATORS = re.compile(r"[\s,;|/]+")
 _OUTER_BRACKETS = re.compile(r"^[ ,]*[\[({]+|[\])}]+[ ,;]*$")

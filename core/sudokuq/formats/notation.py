@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sudokuq.errors import BadInputError
@@ -36,16 +37,15 @@ class Notation:
         tokens = split_board(value)
         if len(tokens) != self.size**2:
             raise self._misfit(tokens)
-        try:
-            if isinstance(tokens, str):
-                digits = tokens.encode("ascii").translate(self.alphabet.table)
-                if NOT_A_CELL not in digits:
-                    return digits
-            elif bool not in map(type, tokens):  # True would pass for 1.
-                return bytes(map(self.alphabet.lookup.__getitem__, tokens))
-        except (KeyError, TypeError, UnicodeEncodeError):
-            pass
         packed = isinstance(tokens, str)
+        if isinstance(tokens, str) and tokens.isascii():
+            digits = tokens.encode().translate(self.alphabet.table)
+            if (at := digits.find(NOT_A_CELL)) < 0:
+                return digits
+            self._digit(tokens[at], at, packed)  # Raises, without a walk up to that cell.
+        elif bool not in map(type, tokens):  # True would pass for 1.
+            with suppress(KeyError, TypeError):
+                return bytes(map(self.alphabet.lookup.__getitem__, tokens))
         return bytes(self._digit(token, at, packed) for at, token in enumerate(tokens))
 
     def _digit(self, token: object, at: int, packed: bool) -> int:
@@ -69,7 +69,11 @@ class Notation:
             return MalformedError("bad_record", f"{_ROUNDED} ({tokens})")
         if isinstance(tokens, str) and embeds_board(tokens, size):
             return MalformedError("bad_record", "a board inside other text; give the board alone")
-        if cell_share(tokens, self.alphabet.symbols) < 0.5 and count not in SIZE_BY_CELLS:
+        plain = isinstance(tokens, str) and not tokens.strip(".0123456789")
+        if (
+            not (plain or count in SIZE_BY_CELLS)
+            and cell_share(tokens, self.alphabet.symbols) < 0.5
+        ):
             text = tokens if isinstance(tokens, str) else " ".join(map(normal, tokens[:15]))
             return MalformedError("bad_record", f"no board here, only the text {text[:30]!r}")
         message = f"{count} cells, but a {size}×{size} board has {size * size}"

@@ -1,4 +1,4 @@
-"""Boards handed over as Python objects or NumPy arrays."""
+"""Boards handed over as Python objects."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sudokuq.boards import Batch, BoardStream, Fault, Labels
 from sudokuq.errors import BadInputError
 from sudokuq.formats.alphabets import numbers_alphabet
+from sudokuq.formats.arrays import from_array, single_board, square_is_single
 from sudokuq.formats.cells import MalformedError, is_row
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.notation import (
@@ -22,8 +23,8 @@ from sudokuq.formats.notation import (
     tokens_of,
 )
 from sudokuq.formats.options import SAMPLE_LENGTH
-from sudokuq.formats.records import BATCH_CELLS, Record, encode_id, peek, to_batch, to_batches
-from sudokuq.rules.ruleset import DEFAULT_SIZE, SIZES, RuleOptions
+from sudokuq.formats.records import Record, encode_id, peek, to_batch, to_batches
+from sudokuq.rules.ruleset import DEFAULT_SIZE, RuleOptions
 
 Board = str | Sequence[Any] | NDArray[Any]
 Boards = Iterable[Any] | BoardFiles
@@ -80,7 +81,7 @@ def _stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
     if isinstance(boards, BoardFiles):
         return boards.stream(rules)
     if isinstance(boards, np.ndarray) and boards.dtype.kind in "iuf":
-        return _from_array(boards, rules, name)
+        return from_array(boards, rules, name)
     if isinstance(boards, str | bytes | os.PathLike):
         raise BadInputError(
             f"{name} takes many boards, not one string; "
@@ -98,7 +99,7 @@ def _stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
         return BoardStream(rules.resolve(DEFAULT_SIZE), [batch])
     first, every = peek(boards, max(SIZE_BY_CELLS) + 1)
     if _is_single(first, rules.size):
-        raise _single_board(name)
+        raise single_board(name)
     notation = _notation(first[:SAMPLE_LENGTH], rules.size)
     records = (Record(0, board) for board in every)
     return BoardStream(rules.resolve(notation.size), to_batches(records, notation, False))
@@ -108,57 +109,8 @@ def _is_single(items: list[Any], size: int | None) -> bool:
     count = len(items)
     if count in SIZE_BY_CELLS and not any(map(is_row, items)) and any(i is not None for i in items):
         return True
-    return _square_is_single(count, size) and all(
+    return square_is_single(count, size) and all(
         is_row(item) and len(tokens_of(item)) == count for item in items
-    )
-
-
-def _square_is_single(count: int, size: int | None) -> bool:
-    """N rows of N are one board, unless each row is a board: 16 of 16 are sixteen 4×4s."""
-    return count in SIZES and count != (size or 4) ** 2
-
-
-def _single_board(name: str) -> BadInputError:
-    return BadInputError(f"{name} takes many boards, and this is one board; put it in a list")
-
-
-def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStream:
-    shape = array.shape
-    square = array.ndim == 2 and shape[0] == shape[1]
-    if (array.ndim == 1 and len(array)) or (square and _square_is_single(shape[0], rules.size)):
-        raise _single_board(name)
-    area = (
-        shape[1] ** 2
-        if array.ndim == 3 and shape[1] == shape[2]
-        else shape[1]
-        if array.ndim == 2
-        else 0
-    )
-    if area not in SIZE_BY_CELLS:
-        raise BadInputError(
-            f"{name} has the shape {shape}; it must be (n, N, N) or (n, N*N), N from 4 to 25"
-        )
-    size = rules.size or SIZE_BY_CELLS[area]
-    if size * size != area:
-        raise BadInputError(f"{name} has the shape {shape}, but the boards must be {size}×{size}")
-    step = 4 * BATCH_CELLS // area
-    blocks = (array[at : at + step].reshape(-1, area) for at in range(0, len(array), step))
-    return BoardStream(rules.resolve(size), (_array_batch(block, size) for block in blocks))
-
-
-def _array_batch(block: NDArray[Any], size: int) -> Batch:
-    kind = block.dtype.kind
-    if kind != "f" and block.max() <= size and (kind == "u" or block.min() >= 0):
-        return Batch(block.astype(np.uint8, copy=False), None, Labels(len(block)))
-    empty = (block == -1) | (block != block) if kind != "u" else block == 0
-    digits = np.isin(block, np.arange(size + 1))
-    cells = np.where(digits, block, 0).astype(np.uint8)
-    odd = np.flatnonzero(~(digits | empty).all(axis=1))
-    records = (Record(0, board) for board in block[odd].tolist())
-    faults = to_batch(records, Notation(size, numbers_alphabet(size)), False).labels.faults
-    cells[odd] = 0
-    return Batch(
-        cells, None, Labels(len(block), faults={int(odd[at]): f for at, f in faults.items()})
     )
 
 

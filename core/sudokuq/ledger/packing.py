@@ -27,9 +27,13 @@ _LARGEST_HALVED_SIZE = 14  # Two 15s in a byte would read as malformed.
 
 
 def stored_bytes(rules: RuleSet, with_givens: bool) -> int:
-    """The most that one board takes, on its way in or out."""
+    """What to allow for one board, on its way in or, badly broken, on its way out.
+
+    The many small units of a variant count an eighth, as they hardly ever all collide.
+    """
     table = unit_table(rules)
-    return max(_row_width(rules.size, with_givens), len(table.units) * table.mask_type.itemsize)
+    masks = max(3 * rules.size, len(table.units) // 8)
+    return max(_row_width(rules.size, with_givens), masks * table.mask_type.itemsize)
 
 
 def pack_boards(rules: RuleSet, batch: Batch) -> bytes:
