@@ -1,6 +1,6 @@
 """The SUDOKUQ_* environment variables.
 
-A plain dataclass: importing pydantic-settings would add a third of a second to every command.
+A plain dataclass: importing pydantic-settings would add about 0.3 s to every command.
 """
 
 import os

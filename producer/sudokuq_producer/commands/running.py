@@ -53,7 +53,7 @@ def _sigterm_is_success() -> None:
     help=f"The gateway's port. Default: {HTTP_PORT}, or any free one.",
 )
 def up(port: int, folder: Path | None, concurrency: int | None, http_port: int | None) -> None:
-    """Run Redis, a worker and the gateway in the foreground, until Ctrl-C."""
+    """Run Redis, a worker and the gateway, until Ctrl-C."""
     from sudokuq_producer.local.processes import free_port
     from sudokuq_producer.local.stack import Stack
 
