@@ -28,8 +28,8 @@ class Bench(ExitStack):
         self.redis = self.enter_context(RedisServer(folder / "redis"))
         self.boards = generate(MILLION)
         self.file = self.write("boards.txt", as_text(self.boards))
-        # The quick form times the slow contenders on a tenth of the boards.
-        self.lines = as_lines(self.boards[: MILLION // 10 if quick else MILLION])
+        # The quick form times the slow contenders on a twentieth of the boards.
+        self.lines = as_lines(self.boards[: MILLION // 20 if quick else MILLION])
         self._deployments = 0
 
     def write(self, name, *parts):

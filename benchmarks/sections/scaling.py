@@ -97,7 +97,7 @@ def throttled(bench):
         throttle.start()
         feeding = threads.submit(feed)
         try:
-            for count in STAGES[:4] if bench.quick else STAGES:
+            for count in STAGES[:3] if bench.quick else STAGES:
                 while len(workers) < count:
                     workers.append(ours.worker())
                     throttle.hold(workers[-1])

@@ -76,7 +76,7 @@ def best_peer(rates):
 
 
 def rows(bench):
-    count, repeats = (1500, 1) if bench.quick else (3000, 5)
+    count, repeats = (800, 1) if bench.quick else (3000, 5)
     with ExitStack() as running:
         ours = running.enter_context(bench.deploy())
         queues = {"sudokuq": (Ours(ours), ours.worker(2))} | {
