@@ -135,6 +135,7 @@ def test_examples(service, http, program, tmp_path, runner, example):
     if example == "curl.sh":
         program("curl")
     if example == "node/celery.mjs":
+        program("redis-server")  # Its Redis client does not get on with fakeredis.
         subprocess.run(
             [program("npm"), "install", "--no-audit", "--no-fund"], cwd=copy / "node", check=True
         )
