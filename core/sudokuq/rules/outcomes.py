@@ -102,10 +102,8 @@ def check(job: JobRules, section: Section, malformed: Indexes) -> Outcomes:
         marks[malformed] = MALFORMED << STATUS_SHIFT
         kept = marks[invalid] != MALFORMED << STATUS_SHIFT
         invalid, repeated = invalid[kept], repeated[kept]
-    kept_givens = None if givens is None else givens.take(invalid, axis=0)
-    return Outcomes(
-        rules, marks, cells.take(invalid, axis=0), kept_givens, repeated, own, positions
-    )
+    kept_givens = None if givens is None else givens[invalid]
+    return Outcomes(rules, marks, cells[invalid], kept_givens, repeated, own, positions)
 
 
 def _check_block(
@@ -121,9 +119,9 @@ def _check_block(
         invalid |= constraints.broken_on_each(by_cell, table.size).any(axis=0)
     if broken is not None:
         invalid |= broken[rows]
-    marks = (by_cell != 0).sum(axis=0, dtype=np.uint16)
-    marks |= invalid * np.uint16(INVALID << STATUS_SHIFT)
-    return marks, repeated.T[invalid]
+    # Adding bytes is twice as fast if the sum is a byte too.
+    filled = (by_cell != 0).view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(by_cell)))
+    return filled | invalid * np.uint16(INVALID << STATUS_SHIFT), repeated.T[invalid]
 
 
 def _breaks_own_rules(section: Section) -> Flags | None:

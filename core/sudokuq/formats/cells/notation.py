@@ -8,7 +8,6 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from sudokuq.formats.cells.alphabets import (
@@ -167,5 +166,7 @@ def in_numbers(size: int) -> Notation:
 
 
 def _rows_at(data: bytes, starts: Offsets, length: int) -> Cells:
-    rows: Cells = sliding_window_view(np.frombuffer(data.ljust(length), np.uint8), length)[starts]
-    return rows
+    """NumPy is slow on short rows, unless it takes each for one item."""
+    data = data.ljust(length)
+    from_each_byte = np.ndarray(len(data) - length + 1, f"V{length}", data, strides=1)
+    return from_each_byte[starts].view(np.uint8).reshape(-1, length)

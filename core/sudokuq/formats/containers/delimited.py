@@ -107,23 +107,24 @@ class Delimited:
             if (text[ends[quoted]] == _NEWLINE).any():
                 return None
             ends = ends if spaced else ends[~quoted]
-        starts = np.concatenate([[0], ends[:-1] + 1])
-        after = np.flatnonzero(text[ends] == _NEWLINE) + 1
-        line_ends = ends[after - 1]
-        line_starts = np.concatenate([[0], line_ends[:-1] + 1])
+        # Of each line, the place of its last field among all.
+        last = np.flatnonzero(text.take(ends) == _NEWLINE)
+        line_ends = ends.take(last)
+        starts, line_starts = _following(ends), _following(line_ends)
         if spaced and not (kept := ends > starts).all():  # A run of spaces is one gap.
             kept[0] |= not kept.any()
-            starts, ends, after = starts[kept], ends[kept], kept.cumsum()[after - 1]
+            starts, ends, last = starts[kept], ends[kept], kept.cumsum()[last] - 1
         filled = np.flatnonzero(line_ends > line_starts)
-        counts = np.diff(after, prepend=0)[filled]
-        numbers, regular = filled + first, counts == self.width
+        leading = _following(last).take(filled)
+        numbers, regular = filled + first, last.take(filled) - leading == self.width - 1
         regular &= numbers >= self.first_line
         columns: dict[Key, Column] = {}
         for place in range(self.width):
-            at = np.minimum(after[filled] - counts + place, len(ends) - 1)
-            start, end = _trimmed(block, starts[at], ends[at])
+            at = leading + place
+            start, end = _trimmed(block, starts.take(at, mode="clip"), ends.take(at, mode="clip"))
             if place == 0:
-                regular &= (text[start] != _HASH) & (text[start] != _SLASH)
+                initials = text.take(start)
+                regular &= (initials != _HASH) & (initials != _SLASH)
             if quotes is not None:
                 inside = np.searchsorted(quotes, end) - np.searchsorted(quotes, start)
                 plain = (inside == 2) & (text[start] == _QUOTE) & (text[end - 1] == _QUOTE)
@@ -137,6 +138,13 @@ class Delimited:
 
         layout = len(line_ends) - len(filled)
         return Frame(numbers, columns, whole, np.flatnonzero(~regular), self.header, layout=layout)
+
+
+def _following(ends: Offsets) -> Offsets:
+    """Where each part starts, if it follows right on the end of the one before."""
+    starts = np.zeros_like(ends)
+    np.add(ends[:-1], 1, out=starts[1:])
+    return starts
 
 
 def _trimmed(block: bytes, start: Offsets, end: Offsets) -> tuple[Offsets, Offsets]:

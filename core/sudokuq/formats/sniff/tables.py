@@ -44,7 +44,7 @@ def table_of(sample: bytes, separator: str, options: InputOptions) -> Delimited 
     named = header and not has_board(records[0][0]) and not _are_cells(records[0][:16])
     named_rows = width > 1 and bool(named or all(row[0].startswith("#") for row in records))
     names = _names(rows[header], records[0]) if header else ()
-    patterns = frozenset(worded | _other_keys(records, separator))
+    patterns = frozenset(worded | (_other_keys(records, separator) if b":" in sample else set()))
     return Delimited(separator, width, start, names, named_rows, patterns)
 
 
