@@ -87,6 +87,18 @@ def test_labels_lose_nothing(start, original):
     assert (unpacked_start, per_board(unpacked)) == (start, per_board(original))
 
 
+@given(st.lists(st.sampled_from([1, 1, 1, 0, 2]), min_size=1))
+def test_line_numbers_that_count_up_are_restored(steps):
+    lines = np.cumsum(steps)
+    _, unpacked = unpack_labels(pack_labels(0, Labels(len(lines), lines)), len(lines))
+    assert unpacked.lines.tolist() == lines.tolist()
+
+
+def test_line_numbers_that_count_up_take_no_room():
+    few, many = (Labels(count, np.arange(count) + 7) for count in (1, 20_000))
+    assert pack_labels(5, many) == pack_labels(5, few)
+
+
 @given(st.lists(labels(), max_size=5), st.integers(1, 8))
 def test_regrouping_keeps_each_board_with_its_labels(parts, limit):
     batches = [Batch([Section(resolve(9), noise(part.count))], part) for part in parts]

@@ -1,7 +1,8 @@
 """A chunk's labels as bytes. A first chunk with no labels stores nothing.
 
 Header  the first board's index (8 bytes), and the lengths of the next two parts (4 each)
-Lines   zlib of the differences between line numbers (8 bytes each)
+Lines   zlib of the differences between line numbers (8 bytes each); format 2 leaves out the 1s
+        at their end
 Ids     each as a JSON string and a newline
 Rest    zlib of the JSON [[[position, code, message], ...], [[position, file, symbols, ...], ...]];
         format 2 adds the refused text after a message. It may add each board's metadata as text,
@@ -23,7 +24,9 @@ _PLAIN = {0: Origin()}
 def pack_labels(start: int, labels: Labels) -> bytes:
     lines = ids = rest = b""
     if labels.lines is not None:
-        lines = zlib.compress(np.diff(labels.lines, prepend=0).astype("<i8").tobytes(), 1)
+        steps = np.diff(labels.lines, prepend=0)
+        needed = np.flatnonzero(steps != 1).max(initial=0) + 1
+        lines = zlib.compress(steps[:needed].astype("<i8").tobytes(), 1)
     if labels.ids is not None:
         ids = b"\n".join([*labels.ids, b""])
     if labels.faults or labels.origins != _PLAIN or labels.metadata or any(labels.heading):
@@ -45,7 +48,8 @@ def unpack_labels(packed: bytes, count: int) -> tuple[int, Labels]:
     ids_at = _HEADER.size + lines_length
     lines = None
     if lines_length:
-        lines = np.frombuffer(zlib.decompress(packed[_HEADER.size : ids_at]), "<i8").cumsum()
+        steps = np.frombuffer(zlib.decompress(packed[_HEADER.size : ids_at]), "<i8")
+        lines = np.concatenate([steps, np.ones(max(count - len(steps), 0), np.int64)]).cumsum()
     ids = packed[ids_at : ids_at + ids_length - 1].split(b"\n") if ids_length else None
     if not (rest := packed[ids_at + ids_length :]):
         return start, Labels(count, lines, ids)
