@@ -147,21 +147,20 @@ class BoardStream:
     metadata: bytes | None = None
 
 
-def regroup(batches: Iterable[Batch], limit: Callable[[Batch], int]) -> Iterator[Batch]:
-    """Cut and join batches to `limit` boards each."""
+def regroup(
+    batches: Iterable[Batch], limit: Callable[[Batch], int]
+) -> Iterator[tuple[Batch, bool]]:
+    """Cut and join batches to `limit` boards each. With each, whether it is the last."""
     held: list[Batch] = []
     count = 0
     for batch in batches:
         most, at = limit(batch), 0
-        if held and count >= most:
-            yield Batch.join(held)
-            held, count = [], 0
         while at < len(batch):
+            if count >= most:
+                yield Batch.join(held), False
+                held, count = [], 0
             stop = min(len(batch), at + most - count)
             held.append(batch if stop - at == len(batch) else batch.part(at, stop))
             count, at = count + stop - at, stop
-            if count == most:
-                yield Batch.join(held)
-                held, count = [], 0
     if held:
-        yield Batch.join(held)
+        yield Batch.join(held), True

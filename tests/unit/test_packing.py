@@ -102,7 +102,9 @@ def test_line_numbers_that_count_up_take_no_room():
 @given(st.lists(labels(), max_size=5), st.integers(1, 8))
 def test_regrouping_keeps_each_board_with_its_labels(parts, limit):
     batches = [Batch([Section(resolve(9), noise(part.count))], part) for part in parts]
-    regrouped = list(regroup(batches, lambda batch: limit))
+    found = list(regroup(batches, lambda batch: limit))
+    regrouped = [batch for batch, _ in found]
+    assert [is_last for _, is_last in found] == [batch is regrouped[-1] for batch in regrouped]
     assert all(len(batch) == limit for batch in regrouped[:-1])
     assert [b for batch in regrouped for b in per_board(batch.labels)] == [
         b for part in parts for b in per_board(part)

@@ -1,21 +1,25 @@
 """Cutting a job's boards into the chunks that are stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sudokuq.boards import Batch, BoardStream, regroup
 from sudokuq.errors import BadInputError
 from sudokuq.flows.digest import Digest
 from sudokuq.flows.options import SubmitOptions
 from sudokuq.ledger.labels import pack_labels
-from sudokuq.ledger.packing import stored_bytes
+from sudokuq.ledger.packing import row_width
 from sudokuq.ledger.sections import is_plain, pack_batch
 from sudokuq.ledger.uploads import Chunk, Seal
 from sudokuq.rules.job import JobRules
+from sudokuq.rules.units import unit_table
 from sudokuq.settings import Settings
 
-# About 19,000 classic boards, a few milliseconds of checking: enough to pay for a claim,
-# and little enough that a small job never waits long behind one.
-CHUNK_BYTES = 1 << 20
+# About 24,000 classic boards, a few milliseconds of checking: enough to pay for a claim,
+# and little enough that a small job never waits long behind one. Just over a MiB,
+# Redis would allocate a quarter more.
+CHUNK_BYTES = 1_000_000
+# A board's labels and verdict take as much memory however small it is.
+_MOST_BOARDS = 40_000
 
 
 class Chunker:
@@ -38,17 +42,17 @@ class Chunker:
 
     def batches(self) -> Iterator[tuple[Batch, bool]]:
         """The boards of each chunk, and whether it is the last."""
-        held, batches = None, self._stream.batches
-        is_one_board = isinstance(batches, list) and len(batches) == 1 == len(batches[0])
-        for batch in batches if is_one_board else regroup(batches, self._boards_per_chunk):
-            if held is not None:
-                yield held, False
+        batches, is_last = self._stream.batches, False
+        if isinstance(batches, list) and len(batches) == 1 == len(batches[0]):
+            parts: Iterable[tuple[Batch, bool]] = [(batches[0], True)]
+        else:
+            parts = regroup(batches, self._boards_per_chunk)
+        for batch, is_last in parts:
             if self._digest:
                 self._digest.add(batch)
-            held = batch
-        if held is None:
+            yield batch, is_last
+        if not is_last:
             raise BadInputError("there are no boards to submit")
-        yield held, True
 
     def chunk(self, batch: Batch, is_last: bool, job_id: str = "") -> Chunk:
         rules, number, start = self._stream.rules, self._number, self._total
@@ -80,12 +84,14 @@ class Chunker:
         labels, total = batch.labels, 0
         for section in batch.sections:
             shared = self._stream.rules.ragged(section.rules.size)
-            # The job's constraints are stored once, but checking them takes time for each board.
-            work = len(shared.entries) // 8 if shared else 0
-            each = stored_bytes(section.rules, section.givens is not None) + work
+            # Variants and the job's constraints take no room for each board, but they take time.
+            each = max(
+                row_width(section.rules.size, section.givens is not None),
+                len(unit_table(section.rules).units) // 4,
+            ) + (len(shared.entries) // 8 if shared else 0)
             total += each * len(section.cells) + sum(array.nbytes for array in section.own.arrays)
         total += sum(map(len, labels.ids or ())) + sum(map(len, labels.metadata or ()))
-        return max(1, self._budget // (total // len(batch)))
+        return min(max(1, self._budget // (total // len(batch))), _MOST_BOARDS)
 
 
 class _Variety:

@@ -27,21 +27,11 @@ _MALFORMED_ROW = 0xFF
 _LARGEST_HALVED_SIZE = 14  # Two 15s in a byte would read as malformed.
 
 
-def stored_bytes(rules: RuleSet, with_givens: bool) -> int:
-    """What to allow for one board, on its way in or, badly broken, on its way out.
-
-    The many small units of a variant count an eighth, as they hardly ever all collide.
-    """
-    table = unit_table(rules)
-    masks = max(3 * rules.size, len(table.units) // 8)
-    return max(_row_width(rules.size, with_givens), masks * table.mask_type.itemsize)
-
-
 def pack_boards(section: Section, malformed: Sequence[int] | NDArray[np.intp]) -> bytes:
     size, cells, givens = section.rules.size, section.cells, section.givens
     if len(cells) == 1 and givens is None and size <= _LARGEST_HALVED_SIZE and not len(malformed):
         # The same row as below. For one board, big integers are much quicker than NumPy.
-        digits, half = cells.tobytes(), _row_width(size, False)
+        digits, half = cells.tobytes(), row_width(size, False)
         row = int.from_bytes(digits[:half]) | int.from_bytes(digits[-half:]) << 4
         return row.to_bytes(1 + half)
     rows = _to_rows(size, cells, givens)
@@ -60,9 +50,10 @@ def unpack_boards(
 ) -> tuple[Section, NDArray[np.intp], list[int]]:
     """Join like chunks into a section. Also gives its malformed rows, and each chunk's length."""
     with_givens = has_givens(chunks[0])
-    width = _row_width(rules.size, with_givens)
+    width = row_width(rules.size, with_givens)
     joined = bytearray().join([memoryview(chunk)[1:] for chunk in chunks])
-    rows = np.frombuffer(joined, np.uint8).reshape(-1, width)
+    # The kernel wants them cell by cell, and while packed there is half as much to transpose.
+    rows = np.asfortranarray(np.frombuffer(joined, np.uint8).reshape(-1, width))
     malformed = np.flatnonzero(rows[:, 0] == _MALFORMED_ROW)
     rows[malformed] = 0
     lengths = [(len(chunk) - 1) // width for chunk in chunks]
@@ -101,7 +92,7 @@ def unpack_verdicts(rules: RuleSet, packed: bytes) -> Outcomes:
         no_masks = np.empty((0, units), table.mask_type)
         return Outcomes(rules, marks, no_cells, no_cells if with_givens else None, no_masks)
     invalid = 1 if length == 1 else int(np.count_nonzero(marks >> STATUS_SHIFT == INVALID))
-    width = _row_width(rules.size, with_givens)
+    width = row_width(rules.size, with_givens)
     evidence = np.ndarray((invalid, width + (units + 7) // 8), np.uint8, packed, start)
     rows, bits = evidence[:, :width], evidence[:, width:]
     hit = np.unpackbits(bits, axis=1, count=units, bitorder="little").view(np.bool_)
@@ -114,7 +105,7 @@ def _cut(data: bytes, edges: NDArray[np.intp]) -> list[bytes]:
     return [data[start:stop] for start, stop in pairwise(edges.tolist())]
 
 
-def _row_width(size: int, with_givens: bool) -> int:
+def row_width(size: int, with_givens: bool) -> int:
     cells = size * size * (1 + with_givens)
     return (cells + 1) // 2 if size <= _LARGEST_HALVED_SIZE else cells
 
@@ -123,16 +114,23 @@ def _to_rows(size: int, cells: Cells, givens: Cells | None) -> Cells:
     both = cells if givens is None else np.concatenate([cells, givens], axis=1)
     if size > _LARGEST_HALVED_SIZE:
         return both
-    half = _row_width(size, givens is not None)
+    both, half = np.ascontiguousarray(both), row_width(size, givens is not None)
     # With an odd number of cells the halves overlap, and the middle cell is stored twice.
-    rows: Cells = both[:, :half] | (both * np.uint8(16))[:, -half:]
+    rows = _copy_of(both[:, -half:])
+    rows *= 16
+    rows |= _copy_of(both[:, :half])
     return rows
+
+
+def _copy_of(columns: Cells) -> Cells:
+    """NumPy is slow on short rows, unless it takes each for one item."""
+    return columns.view(f"V{columns.shape[1]}").copy().view(np.uint8)
 
 
 def _from_rows(size: int, rows: Cells, with_givens: bool) -> tuple[Cells, Cells | None]:
     area, both = size * size, rows
     if size <= _LARGEST_HALVED_SIZE:
-        both = np.empty((len(rows), area * (1 + with_givens)), np.uint8)
-        both[:, -rows.shape[1] :] = rows >> 4
-        both[:, : rows.shape[1]] = rows & 15
+        both = np.empty_like(rows, shape=(len(rows), area * (1 + with_givens)))
+        np.right_shift(rows, 4, out=both[:, -rows.shape[1] :])
+        np.bitwise_and(rows, 15, out=both[:, : rows.shape[1]])
     return both[:, :area], both[:, area:] if with_givens else None
