@@ -8,14 +8,15 @@ from sudokuq.ledger.records import JobRecord
 from sudokuq.rules.outcomes import Counts
 from sudokuq_producer.exits import Exit
 from sudokuq_producer.output import Output
+from sudokuq_producer.output_options import OutputOptions
 from sudokuq_producer.terminal import terminal
 
 
 def collect(
-    session: Session, job_id: str, output: Output, timeout: float | None, lasting: bool = True
+    session: Session, job_id: str, shown: OutputOptions, timeout: float | None, lasting: bool = True
 ) -> Exit:
     """Print what is ready within `timeout`. A `lasting` job can be read again afterwards."""
-    waiter = results.Waiter(session, timeout)
+    output, waiter = Output(shown), results.Waiter(session, timeout)
     trouble: Exception | None = None
     try:
         if output.needs_all:

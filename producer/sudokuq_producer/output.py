@@ -5,30 +5,21 @@ import sys
 from collections.abc import Sequence
 
 from sudokuq.checking import VerdictBlock
-from sudokuq.errors import BadInputError
 from sudokuq.reports import csv, jsonl
 from sudokuq.reports.github import Annotator
 from sudokuq.reports.groups import Groups
-from sudokuq.reports.selection import count_selected, parse_only, select
+from sudokuq.reports.selection import count_selected, select
 from sudokuq.reports.text import TextReport
 from sudokuq.rules.outcomes import Counts
 from sudokuq_producer.exits import Exit
+from sudokuq_producer.output_options import OutputOptions
 from sudokuq_producer.terminal import terminal
 
 
 class Output:
-    def __init__(
-        self,
-        form: str,
-        only: str | None,
-        summary: bool,
-        require_solved: bool,
-        by: Sequence[str] = (),
-        one_based: bool = False,
-    ) -> None:
-        if by and form == "github":
-            raise BadInputError("--by gives a table, which --format github cannot show")
-        self._form, self._only = form, parse_only(only)
+    def __init__(self, options: OutputOptions) -> None:
+        form, only, summary, require_solved, by, one_based = options
+        self._form, self._only = form, only
         # Rows of verdicts and rows of counts do not go in one file.
         self._summary = summary or (bool(by) and form != "text")
         self._groups = Groups(by) if by else None

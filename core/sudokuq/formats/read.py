@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from sudokuq.boards import Batch
 from sudokuq.errors import BadInputError
 from sudokuq.formats import sniff
 from sudokuq.formats.batches import batches_of
-from sudokuq.formats.containers import excel
-from sudokuq.formats.containers.parquet import Parquet
 from sudokuq.formats.frame import Container, Frame
 from sudokuq.formats.notes import Account
 from sudokuq.formats.options import (
@@ -71,6 +69,16 @@ class Reader:
             return self._planned(array_container(head, self.size), blocks)
         if not (source.length and start[:4] == head[:4]):
             file = held.enter_context(archives.spooled(blocks))
+        return self._indexed(kind, file, source, held)
+
+    def _indexed(
+        self, kind: str, file: IO[bytes], source: Source, held: ExitStack
+    ) -> Reading | list[Source]:
+        """The kinds that are read from an index at their end."""
+        # Here, so that text does not wait for them to load.
+        from sudokuq.formats.containers import excel
+        from sudokuq.formats.containers.parquet import Parquet
+
         if kind == "parquet":
             return self._planned(Parquet(file), ())
         if kind == "zip" and not excel.is_workbook(archive := archives.open_zip(file)):

@@ -1,7 +1,7 @@
 """The commands that take boards or give verdicts."""
 
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,18 +18,6 @@ from sudokuq_producer.commands.options import (
 from sudokuq_producer.exits import Exit
 from sudokuq_producer.terminal import terminal
 
-if TYPE_CHECKING:
-    from sudokuq_producer.output import Output
-
-
-def _take_output(options: dict[str, Any]) -> "Output":
-    from sudokuq_producer.output import Output
-
-    if "keep" in options:
-        options["keep"] += options["by"]
-    names = ("form", "only", "summary", "require_solved", "by", "one_based")
-    return Output(*map(options.pop, names))
-
 
 @click.command(epilog="Example: sudokuq check boards.txt --only invalid --format csv")
 @input_options
@@ -42,8 +30,10 @@ def check(**options: Any) -> Exit:
     from sudokuq.checking import check_stream
     from sudokuq.rules.outcomes import Counts
     from sudokuq_producer.intake import open_inputs
+    from sudokuq_producer.output import Output
+    from sudokuq_producer.output_options import take_output_options
 
-    output, counts = _take_output(options), Counts()
+    output, counts = Output(take_output_options(options)), Counts()
     for block in check_stream(open_inputs("checking", **options)):
         output.verdicts(block)
         counts = counts.plus(block.counts())
@@ -78,15 +68,15 @@ def submit(
     from sudokuq.flows.options import SubmitOptions
     from sudokuq.flows.upload import upload
     from sudokuq.formats.cells.metadata import parse_metadata
-    from sudokuq_producer.collect import collect
     from sudokuq_producer.intake import open_inputs
+    from sudokuq_producer.output_options import take_output_options
 
     shapes_output = options["form"] != "text" or any(
         map(options.get, ("only", "summary", "require_solved", "one_based"))
     )
     if shapes_output and not (wait or local):
         terminal.notice("without --wait, submit prints only the job id and ignores output options")
-    output, settings = _take_output(options), current_settings()
+    shown, settings = take_output_options(options), current_settings()
     encoded = None if metadata is None else parse_metadata(metadata)
     patience = {} if timeout is None else {"timeout": timeout}
     submit_options = SubmitOptions(key, ttl, owner=owner, metadata=encoded, **patience)
@@ -104,7 +94,10 @@ def submit(
             return Exit.OK
         if not local:
             terminal.notice(job.id, prefix="")
-        return collect(session, job.id, output, timeout, lasting=not local)
+        # Only now, so that the reports load while the workers check.
+        from sudokuq_producer.collect import collect
+
+        return collect(session, job.id, shown, timeout, lasting=not local)
 
 
 @click.command(epilog="Example: sudokuq result JOB --wait --format jsonl")
@@ -116,9 +109,10 @@ def result(job: str, wait: bool, timeout: float | None, **options: Any) -> Exit:
     """Print a job's verdicts, as far as they are ready."""
     from sudokuq.flows import calls
     from sudokuq_producer.collect import collect
+    from sudokuq_producer.output_options import take_output_options
 
-    output, session = _take_output(options), open_session()
+    shown, session = take_output_options(options), open_session()
     with suppress(UnavailableError):  # Collecting rides out an outage, or reports it.
         for note in calls.job(session, job).notes:
             terminal.notice(note)
-    return collect(session, job, output, timeout if wait else timeout or 0)
+    return collect(session, job, shown, timeout if wait else timeout or 0)

@@ -5,7 +5,6 @@ import re
 from sudokuq.boards import Fault
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, tokens_of
 from sudokuq.formats.replies.chats import reply_in
-from sudokuq.formats.replies.searching import last_board
 
 NEEDS_EXTRACT = "a board inside other text; give it alone, or find it with --extract (extract=True)"
 _TAG = re.compile(r"<(/?)(think|thinking|answer)(?:\s[^<>]{0,100})?>", re.IGNORECASE)
@@ -27,6 +26,9 @@ def final_board(value: object) -> object:
         return text[::2]
     if _PACKED.fullmatch(text) and len(text) in SIZE_BY_CELLS:
         return text
+    # Here, since compiling its patterns would slow every command's start.
+    from sudokuq.formats.replies.searching import last_board
+
     if (board := last_board(text)) is not None:
         return board
     # A board alone, in letters or in some program's notation.

@@ -1,4 +1,7 @@
-"""From an input's first bytes to the container that splits it."""
+"""From an input's first bytes to the container that splits it.
+
+The readers of replies and of documents load when needed, as they would slow every command's start.
+"""
 
 import io
 import re
@@ -22,10 +25,8 @@ from sudokuq.formats.containers.prose import QuotedTable, separator_of
 from sudokuq.formats.containers.sadman import Sections
 from sudokuq.formats.frame import Container
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions, UnrelatedError
-from sudokuq.formats.sniff.documents import Documents, xml_of
 from sudokuq.formats.sniff.grids import grid_candidates
 from sudokuq.formats.sniff.refusals import no_boards_in, refuse_other_kinds
-from sudokuq.formats.sniff.replies import reply_container
 from sudokuq.formats.sniff.score import best
 from sudokuq.formats.sniff.tables import table_of
 from sudokuq.formats.source.text import decode, is_comment
@@ -74,14 +75,16 @@ def text_container(head: bytes, options: InputOptions, size: int | None, sheet: 
     lines = list(_first_lines(head))
     texts = [text for line in lines if (text := line.strip()) and not is_comment(text)]
     if options.extract and head.strip() and options.format != "xml":
+        from sudokuq.formats.sniff.replies import reply_container
+
         return reply_container(lines, options, size, sheet)
     kind = None if sheet else options.format or _by_syntax(texts)
     if kind == "fpuzzles":  # Its JSON, or links a line.
         kind = _by_syntax(texts) or "lines"
-    if kind == "xml":
-        return xml_of(head)
-    if kind == "json":
-        return Documents(size, options.field)
+    if kind in ("xml", "json"):
+        from sudokuq.formats.sniff.documents import Documents, xml_of
+
+        return xml_of(head) if kind == "xml" else Documents(size, options.field)
     if kind in ("jsonl", "sdk"):
         return JsonLines() if kind == "jsonl" else Sections()
     if quoted := _table_with_path(lines[0], options.field):
