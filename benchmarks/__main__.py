@@ -14,6 +14,7 @@ from tests.support.processes import REDIS_SERVER
 SECTIONS = [
     "in_process",
     "bulk",
+    "release",
     "reading",
     "own_rules",
     "grading",

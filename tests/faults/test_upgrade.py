@@ -19,7 +19,8 @@ BULK, NOISE = as_lines(generate(6000)), as_lines(noise(3000))
 
 @pytest.fixture(scope="session")
 def old(tmp_path_factory):
-    return release.unpack(release.VERSION_1_0, tmp_path_factory.mktemp("release"))
+    folder = tmp_path_factory.mktemp("release")
+    return release.unpack(release.VERSION_1_0, folder) or pytest.skip(release.NO_HISTORY)
 
 
 @pytest.fixture

@@ -4,8 +4,6 @@ import os
 import shutil
 import subprocess
 
-import pytest
-
 from tests.support.processes import ROOT
 
 VERSION_1_0 = "615af7e"
@@ -13,11 +11,15 @@ NO_HISTORY = "needs the git history, to run the release"
 
 
 def unpack(commit, folder):
-    """The variables under which our commands are that release's."""
+    """The variables under which our commands are that release's. None without the history."""
     archive = folder / "release.tar"
     command = ["git", "-C", ROOT, "archive", "--output", archive, commit]
     if not shutil.which("git") or subprocess.run(command, capture_output=True).returncode:
-        pytest.skip(NO_HISTORY)
+        return None
     subprocess.run(["tar", "-xf", archive, "-C", folder], check=True)
+    return running_from(folder)
+
+
+def running_from(folder):
     packages = (str(folder / name) for name in ("core", "producer", "worker"))
     return {"PYTHONPATH": os.pathsep.join(packages)}
