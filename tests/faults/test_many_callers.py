@@ -236,3 +236,14 @@ def test_ctrl_c_in_the_thread_that_makes_the_call_lets_the_others_try_again(depl
         assert isinstance(calls[1].exception(30), KeyboardInterrupt)
         assert type(calls[2].exception(30)).__name__ == "ReplyLostError"
     assert call("later") == "later"
+
+
+def test_waiters_do_not_each_ask_whether_a_worker_is_alive(proxied, async_client, caplog):
+    async def callers():
+        async with async_client:
+            job = await async_client.submit([VALID])
+            waits = (async_client.wait(job.id, timeout=3) for _ in range(100))
+            return await asyncio.gather(*waits, return_exceptions=True)
+
+    assert {error.code for error in asyncio.run(callers())} == {"timeout"}
+    assert 1 <= caplog.text.count("no worker is alive") < 10

@@ -31,7 +31,7 @@ class Waiter:
     ) -> None:
         self.deadline = Deadline(timeout)
         self._session, self._recheck_seconds = session, recheck_seconds
-        self._next_head_count = Deadline(recheck_seconds)
+        self._first_head_count = Deadline(recheck_seconds)
         self._told = False
 
     def news_of(self, job_id: str) -> Generator[Need, None, jobs.Reading | None]:
@@ -48,8 +48,8 @@ class Waiter:
                 f"job {job.id} is not finished yet ({job.checked:,} of {job.total:,} boards "
                 "checked), and goes on"
             )
-        if not (self._told or self._next_head_count.left):
-            self._next_head_count = Deadline(self._recheck_seconds / 2)
+        if not (self._told or self._first_head_count.left or self._session.next_head_count.left):
+            self._session.next_head_count = Deadline(self._recheck_seconds / 2)
             service = yield from retry_while_away(
                 self._session, partial(upkeep.service, self._session.ledger), self.deadline
             )

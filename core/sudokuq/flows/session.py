@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sudokuq.flows.flow import Plural
+from sudokuq.flows.flow import Deadline, Plural
 from sudokuq.flows.in_memory_worker import InMemoryWorker
 from sudokuq.flows.job_ids import JobIds
 from sudokuq.flows.merging import ThreadMerger
@@ -41,6 +41,8 @@ class Session:
         outage_seconds: float = OUTAGE_SECONDS,
     ) -> None:
         self.settings, self.notify, self.outage_seconds = settings, notify, outage_seconds
+        #: One waiter asks for all whether any worker is alive, or they would swamp a slow Redis.
+        self.next_head_count = Deadline(0)
         self._open()
 
     def _open(self) -> None:
