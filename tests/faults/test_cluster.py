@@ -54,8 +54,9 @@ def all_end(deployment, jobs):
 
 
 @pytest.mark.parametrize("shards", [2, 3, 4, 6, 12])
-def test_equal_shards_have_equally_many_partitions(deploy, cluster, shards):
-    slots = [partition.slot for partition in deploy(cluster).ledger.partitions]
+def test_equal_shards_have_equally_many_partitions_if_the_hub_is_one(deploy, cluster, shards):
+    ledger = deploy(cluster).ledger
+    slots = [place.slot for place in (*ledger.partitions, ledger.keys)]
     assert set(Counter(slot * shards // SLOTS for slot in slots).values()) == {12 // shards}
 
 
@@ -157,7 +158,7 @@ def test_while_a_shard_is_away_the_rest_is_served_and_nothing_looks_complete(dep
                 with pytest.raises(SudokuqError) as error:
                     call()
                 assert error.value.code == "unavailable"
-            assert "4 of 12 partitions cannot be seen" in " ".join(client.status().warnings)
+            assert "4 of 11 partitions cannot be seen" in " ".join(client.status().warnings)
     paths = ("/healthz", "/v1/jobs", "/v1/events", "/metrics")
     assert [http.get(path).status_code for path in paths] == [200, 503, 503, 503]
     away.start()

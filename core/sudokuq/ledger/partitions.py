@@ -15,9 +15,9 @@ from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import CLAIM_SIZE, Keys
 from sudokuq.ledger.scripts import load_script
 
-#: Their slots are in the middle of each twelfth of the range, so 2, 3, 4, 6 or 12 equal shards have
-#: equally many. Neighbours in this order lie far apart.
-CLUSTER_TAGS = ("mze", "ape", "hft", "efg", "wvk", "bwc", "aag", "ewe", "fey", "mkg", "bfa", "hwv")
+#: Each twelfth of the slots holds one of these, or the hub. So 2, 3, 4, 6 or 12 equal shards have
+#: about equal work. Neighbours in this order lie far apart.
+CLUSTER_TAGS = ("mze", "ape", "hft", "efg", "wvk", "bwc", "ewe", "fey", "mkg", "bfa", "hwv")
 _AVOIDED_SECONDS = 1.0
 
 
