@@ -87,7 +87,7 @@ def test_the_celery_command_is_the_same_worker(deploy):
     assert deployment.client.wait(deployment.client.submit([INVALID]).id, timeout=30).invalid == 1
 
 
-@pytest.mark.parametrize("unknown", ["nothing", "", "a b*", "x" * 5000, "\ud800"])
+@pytest.mark.parametrize("unknown", ["nothing", "", "a b*", "x" * 5000, "\ud800", None])
 def test_an_unknown_id_is_an_error(service, unknown):
     client = service.client
     calls = [client.job, client.wait, client.cancel, client.retry, client.delete]

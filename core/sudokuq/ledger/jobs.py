@@ -1,9 +1,7 @@
 """What readers do: look at accepted jobs, and cancel, retry or delete them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from copy import copy
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +16,8 @@ from sudokuq.ledger.records import RECORD_FIELDS, JobRecord, unknown_job
 _JOBS_PER_TRIP = 500
 _JOB_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 NO_CHUNKS = range(0)
+#: A job's id, and the numbers of some of its chunks.
+Wanted = tuple[str, range]
 
 
 class Stored(NamedTuple):
@@ -31,11 +31,12 @@ class Reading(NamedTuple):
     chunks: list[Stored | None]
 
 
-def read(ledger: Ledger, wanted: Sequence[tuple[str, range]]) -> list[Reading | SudokuqError]:
+def read(ledger: Ledger, wanted: Sequence[Wanted]) -> list[Reading | SudokuqError]:
     """Jobs, each with some of its chunks. One job's error is its result, and touches no other."""
     readings: list[Reading | SudokuqError] = []
     for start in range(0, len(wanted), _JOBS_PER_TRIP):
-        readings += _read(ledger, wanted[start : start + _JOBS_PER_TRIP])
+        some = wanted[start : start + _JOBS_PER_TRIP]
+        readings += ledger.send_for_jobs(some, _reads, _readings)
     return readings
 
 
@@ -77,28 +78,24 @@ def settle(ledger: Ledger, job_id: str, unsettled: bool) -> None:
     ledger.hub.tell()
 
 
-def _read(ledger: Ledger, wanted: Sequence[tuple[str, range]]) -> list[Reading | SudokuqError]:
+def _reads(ledger: Ledger, partition: Partition, wanted: list[Wanted]) -> list[Command]:
     """A chunk's verdicts and labels are each in the job's hash, or in a key of their own."""
-    calls: dict[Partition, list[Command]] = defaultdict(list)
-    own_keys: dict[Partition, list[str]] = defaultdict(list)
-    places = []
+    keys, own_keys = partition.keys, list[str]()
+    commands: list[Command] = []
     for job_id, numbers in wanted:
-        partition = ledger.placement.of_job(name := _safe(job_id))
-        keys, commands = partition.keys, calls[partition]
-        places.append((partition, len(commands)))
+        name = _safe(job_id)
         commands.append((b"HMGET", keys.job + name, *_fields(numbers)))
         for n in numbers:
-            own_keys[partition] += (f"{keys.verdicts}{name}:{n}", f"{keys.labels}{name}:{n}")
-    for partition, names in own_keys.items():
-        calls[partition].append((b"MGET", *names))
-    outcomes = ledger.send_each(calls)
-    own_values = {p: iter(replies[-1]) for p, replies in outcomes.items() if type(replies) is list}
-    return [
-        copy(replies)
-        if isinstance(replies := outcomes[partition], SudokuqError)
-        else _reading(ledger, job_id, numbers, replies[at], own_values[partition])
-        for (job_id, numbers), (partition, at) in zip(wanted, places, strict=True)
-    ]
+            own_keys += (f"{keys.verdicts}{name}:{n}", f"{keys.labels}{name}:{n}")
+    return [*commands, (b"MGET", *own_keys)] if own_keys else commands
+
+
+def _readings(
+    ledger: Ledger, wanted: list[Wanted], replies: list[Any]
+) -> Iterator[Reading | SudokuqError]:
+    own_values = iter(replies[-1])
+    for (job_id, numbers), values in zip(wanted, replies, strict=False):
+        yield _reading(ledger, job_id, numbers, values, own_values)
 
 
 @lru_cache(16)

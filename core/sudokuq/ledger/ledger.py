@@ -3,10 +3,13 @@
 The operations are in `uploads`, `jobs`, `claims` and `upkeep`. Each is safe to repeat.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
-from sudokuq.errors import UnavailableError, unless_error
+from sudokuq.errors import SudokuqError, UnavailableError, unless_error
 from sudokuq.ledger.address import is_cluster
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.exchange import Command
@@ -16,6 +19,10 @@ from sudokuq.ledger.partitions import CLUSTER_TAGS, Partition, Placement
 from sudokuq.ledger.scripts import Script
 from sudokuq.ledger.server import Outcome, Server
 from sudokuq.settings import Settings
+
+#: Its first field is a job's id.
+Item = TypeVar("Item", bound=tuple[Any, ...])
+T = TypeVar("T")
 
 
 class Ledger:
@@ -47,6 +54,26 @@ class Ledger:
                 replies[-1], standing = replies[-1]
                 self.hub.note(partition, standing)
         return outcomes
+
+    def send_for_jobs(
+        self,
+        items: Sequence[Item],
+        commands_for: Callable[["Ledger", Partition, list[Item]], Sequence[Command]],
+        results_of: Callable[["Ledger", list[Item], list[Any]], Iterator[T]],
+    ) -> list[T | SudokuqError]:
+        """A result for each item, in order. A partition's error is the result of its own items."""
+        homes = [self.placement.of_job(item[0]) for item in items]
+        groups: dict[Partition, list[Item]] = defaultdict(list)
+        for home, item in zip(homes, items, strict=True):
+            groups[home].append(item)
+        outcomes = self.send_each({p: commands_for(self, p, some) for p, some in groups.items()})
+        results: dict[Partition, Iterator[T | SudokuqError]] = {
+            partition: map(copy, repeat(outcome))
+            if isinstance(outcome, SudokuqError)
+            else results_of(self, groups[partition], outcome)
+            for partition, outcome in outcomes.items()
+        }
+        return [next(results[home]) for home in homes]
 
     def send(self, partition: Partition, *commands: Command) -> list[Any]:
         return unless_error(self.send_each({partition: commands})[partition])

@@ -44,9 +44,9 @@ class Placement:
         self._avoided_until = [0.0] * len(partitions)
 
     def of_job(self, job_id: str) -> Partition:
-        """By the id's first byte. Any other text names nothing, wherever we look for it."""
+        """By the id's first byte. Anything else names nothing, wherever we look for it."""
         try:
-            return self._partitions[int(job_id[:2], 16) % len(self._partitions)]
+            return self._partitions[int(str(job_id)[:2], 16) % len(self._partitions)]
         except ValueError:
             return self._partitions[0]
 

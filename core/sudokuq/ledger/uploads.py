@@ -1,9 +1,7 @@
 """What producers do: store chunks, until a job's last one makes it accepted."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
-from copy import copy
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sudokuq.errors import KeyConflictError, SudokuqError, UnavailableError
@@ -111,7 +109,9 @@ def submit(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome | SudokuqErr
     """Store chunks of any jobs. One chunk's refusal is its outcome, and touches no other."""
     outcomes: list[Outcome | SudokuqError] = []
     for start in range(0, len(chunks), CLAIM_SIZE):
-        outcomes += _submit(ledger, chunks[start : start + CLAIM_SIZE])
+        some = chunks[start : start + CLAIM_SIZE]
+        ledger.placement.count_call(len(some))
+        outcomes += ledger.send_for_jobs(some, _commands, _outcomes)
     ledger.hub.tell()
     return outcomes
 
@@ -147,23 +147,6 @@ def key_conflict() -> KeyConflictError:
     return KeyConflictError(
         "this key already names a job with other boards or rules, or other metadata; use a new key"
     )
-
-
-def _submit(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome | SudokuqError]:
-    ledger.placement.count_call(len(chunks))
-    groups: dict[Partition, list[Chunk]] = defaultdict(list)
-    places = []
-    for chunk in chunks:
-        partition = ledger.placement.of_job(chunk.job_id)
-        places.append((partition, len(groups[partition])))
-        groups[partition].append(chunk)
-    outcomes = ledger.send_each({p: _commands(ledger, p, some) for p, some in groups.items()})
-    return [
-        copy(replies)
-        if isinstance(replies := outcomes[partition], SudokuqError)
-        else _outcome(chunk, replies[-1][at])
-        for chunk, (partition, at) in zip(chunks, places, strict=True)
-    ]
 
 
 def _commands(ledger: Ledger, partition: Partition, chunks: list[Chunk]) -> list[Command]:
@@ -207,6 +190,12 @@ def _row(chunk: Chunk) -> _Row:
         tags=tags.of_job(key, owner) if key or owner else "",
         more=seal.further_fields(),
     )
+
+
+def _outcomes(
+    ledger: Ledger, chunks: list[Chunk], replies: list[Any]
+) -> Iterator[Outcome | SudokuqError]:
+    return map(_outcome, chunks, replies[-1])
 
 
 def _outcome(chunk: Chunk, reply: Any) -> Outcome | SudokuqError:
