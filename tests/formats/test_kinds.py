@@ -184,6 +184,9 @@ REFUSALS = {
     "fields are 'A1', 'B2'": '{"A1": 5, "B2": 5}',
     "starts with 'Dear all,'": "Dear all,\nsee you soon.\n",
     "map of regions.*--regions": f"{grid(VALID)}\n{grid(REGIONS)}",
+    "fields 3 to 11 look like a grid": lines(
+        ",".join([VALID, "", *row]) for row in [*rows(SOLVED), [""] * 9]
+    ),
     "0 could be a digit": HEX.replace("1", "0", 1),
     "'answer', 'messages'": objects(*[{"question": CLUE, "answer": SOLVED, "messages": CHAT}] * 2),
 }
@@ -194,6 +197,10 @@ def test_a_refusal_says_what_the_file_is(read, words):
     with pytest.raises(SudokuqError, match=words) as error:
         read(REFUSALS[words])
     assert (error.value.code, "docs/" in str(error.value)) == ("bad_input", False)
+
+
+def test_many_small_numbers_beside_each_board_are_no_grid(read):
+    assert letters(read(lines(",".join([VALID, *row]) for row in rows(SOLVED) * 2))) == "v" * 18
 
 
 def test_one_field_may_have_two_roles(read):

@@ -20,6 +20,7 @@ from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 
 _PAIRS = (("puzzle", "answer"), ("either", "answer"), ("puzzle", "either"))
+_CELL = re.compile(r"\d\d?|[._*?x-]")
 _CHAT = re.compile(r"'(?:role|from)': '(?:assistant|gpt|model)'")
 
 
@@ -57,6 +58,8 @@ def choose_roles(
             )
         # A prompt may show other grids than its puzzle, so no givens are taken from one.
         givens = guessed if guessed and (guessed.size or not options.extract) else givens
+    if not (options.field or isinstance(board.key, range)):
+        _refuse_a_grid_beside(board, others)
     for found in filter(None, (board, givens)):
         refuse_lookalikes(found.values[:GLANCE])
     chosen = ((board, Role.BOARD), (givens, Role.GIVENS), (name, Role.ID))
@@ -67,6 +70,20 @@ def choose_roles(
     titles = {f: str(f) if f.name or fields != [f] else "" for f, _ in roles}
     replies = Role.BOARD if options.extract else None
     return [*(Field(f.key, r, titles[f], f.path, r is replies) for f, r in roles), *kept]
+
+
+def _refuse_a_grid_beside(board: Sampled, others: Sequence[Sampled]) -> None:
+    """A sheet may list boards, and draw one next to them. Ratings would go on to the last line."""
+    size = board.size or DEFAULT_SIZE
+    unnamed = [f for f in others if f.values and not f.name and isinstance(f.key, int)]
+    columns = [f for f in unnamed if all(_CELL.fullmatch(str(value)) for value in f.values)]
+    height = max((len(column.values) for column in columns), default=0)
+    fits = height == size or size // 2 <= height < min(size, len(board.values))
+    if fits and len(columns) >= max(size - 2, 4):
+        raise BadInputError(
+            f"fields {columns[0]} to {columns[-1]} look like a grid beside the boards in field "
+            f"{board}; give it a sheet or a file of its own, or pass over it with --field"
+        )
 
 
 def _kept(fields: Sequence[Sampled], name: str, more_follow: bool) -> Field:
