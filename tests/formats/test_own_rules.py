@@ -351,3 +351,11 @@ def test_what_is_not_checked_is_counted_named_and_never_solved(tmp_path):
         1,
         "line 2: valid, but 'thermos' could not be checked",
     )
+
+
+@pytest.mark.parametrize("write", [as_jsonl, as_csv, as_parquet])
+def test_rules_inside_text_are_named_however_late_they_come(read, write):
+    texts = ['{"level": 1}'] * 400 + [json.dumps({"cages": [cage(1)]})]
+    *plain, last = read(write([{"board": SOLVED, "info": text} for text in texts]))
+    assert all(verdict["solved"] for verdict in plain)
+    assert (last["solved"], last["unchecked"]) == (False, ["info"])

@@ -17,6 +17,7 @@ from sudokuq.formats.notes import Account
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.own_rules import cages
 from sudokuq.formats.own_rules.loose import own_rules
+from sudokuq.formats.own_rules.unread import hides_rules
 from sudokuq.formats.own_rules.vocabulary import field_name
 from sudokuq.formats.plan import Plan, Role
 from sudokuq.formats.records import as_arrays, contradicts
@@ -43,6 +44,9 @@ def read_columns(frame: Frame, plan: Plan, account: Account) -> tuple[list[Secti
     for key in filter(plan.watches, columns):
         suspects = _suspects(plan, key, columns[key])
         regular[[at for at in suspects if contradicts(plan, key, columns[key][at])]] = False
+    rule_columns = {key: column for key, column in columns.items() if plan.rule_fields.path(key)}
+    for key in filter(plan.rule_fields.looks_at, columns.keys() - rule_columns.keys()):
+        regular[_hiding_rules(columns[key])] = False
     ids = []
     if id_field := fields.get(Role.ID):
         ids = values_of(id_field.parts(columns.get(id_field.key, [None] * len(frame))))
@@ -52,9 +56,7 @@ def read_columns(frame: Frame, plan: Plan, account: Account) -> tuple[list[Secti
     if not all(layer.key in columns for layer in layers):
         return [], ids
     reader = _Reader(plan, [f.parts(columns[f.key]) for f in layers], regular, account)
-    return list(
-        reader.sections({k: c for k, c in columns.items() if plan.rule_fields.path(k)})
-    ), ids
+    return list(reader.sections(rule_columns)), ids
 
 
 class _Reader:
@@ -149,6 +151,12 @@ def _lengths(column: Column) -> Indexes:
     if isinstance(column, np.ndarray):
         return np.full(len(column), column[0].size)
     return np.array([len(v if type(v) is str else tokens_of(v)) for v in column], np.intp)
+
+
+def _hiding_rules(column: Column) -> list[int]:
+    if isinstance(column, np.ndarray) or (isinstance(column, Spans) and b"{" not in column.data):
+        return []
+    return [at for at, v in enumerate(values_of(column)) if type(v) is str and hides_rules(v)]
 
 
 def _suspects(plan: Plan, key: Key, column: Column) -> Iterable[int]:

@@ -1,13 +1,14 @@
 """Which fields of a record may be its rules. Names decide, so a late one is found too."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 from sudokuq.formats.field_paths import follow
 from sudokuq.formats.frame import SHARED, Key, name_of
 from sudokuq.formats.own_rules.stated import KEYS
+from sudokuq.formats.own_rules.unread import hides_rules
 from sudokuq.formats.own_rules.vocabulary import READ, field_name, is_rule_field, names_the_kind
 
 _LIKE_BOARDS = ("rules", "regions", "constraints", "cages", "sums")
@@ -30,19 +31,19 @@ class RuleFields:
     inside: tuple[Key, Path] | None = None
     #: The fields with the board and its givens, beside which rules stand, and with its id.
     taken: Sequence[Key] = ()
-    #: The titles of the fields in whose text the sample had rules.
-    hiding: Mapping[Key, str] = field(default_factory=dict)
+
+    def looks_at(self, key: Key) -> bool:
+        return self.chosen != "none" and key not in self.taken
 
     def path(self, key: Key) -> Path | None:
         """The field that this key is or lies in, and the way into it. None if it is no rule."""
-        if self.chosen == "none" or key in self.taken:
+        if not self.looks_at(key):
             return None
         if (isinstance(key, int) and self.chosen == str(key + 1)) or key in (self.inside or ())[:1]:
             return (CHOSEN,)
         if isinstance(key, int) and key >= len(self.names) and self._has_lists:
             return (SPILLED, str(key))
-        hidden = (HIDING, self.hiding[key]) if key in self.hiding else None
-        return _path(self._name(key), self._parents, self.chosen) or hidden
+        return _path(self._name(key), self._parents, self.chosen)
 
     def is_no_board(self, key: Key) -> bool:
         """Whether it is rules, though it may have a digit for each cell."""
@@ -55,7 +56,8 @@ class RuleFields:
             value = (
                 follow(whole, self.inside[1]) if self.inside and key == self.inside[0] else whole
             )
-            if (path := self.path(key)) and value is not None and not _is_blank(value):
+            path = self.path(key) or self._hidden_path(key, value)
+            if path and value is not None and not _is_blank(value):
                 place = found
                 for name in path[:-1]:
                     place = place.setdefault(name, {})
@@ -63,6 +65,11 @@ class RuleFields:
                         place = found.setdefault(f"{path[0]} (2)", {})
                 place[path[-1] if path[-1] not in place else f"{path[-1]} (2)"] = value
         return found
+
+    def _hidden_path(self, key: Key, value: object) -> Path | None:
+        if not (hides_rules(value) and self.looks_at(key)):
+            return None
+        return HIDING, self._name(key) or (f"field {key + 1}" if isinstance(key, int) else "")
 
     @cached_property
     def _has_lists(self) -> bool:

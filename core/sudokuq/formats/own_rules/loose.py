@@ -18,7 +18,7 @@ from sudokuq.formats.frame import SHARED, Record
 from sudokuq.formats.own_rules.cages import read_cages
 from sudokuq.formats.own_rules.fields import CHOSEN, HIDING, SPILLED, RuleFields
 from sudokuq.formats.own_rules.stated import box_in, decoded, stated_rules
-from sudokuq.formats.own_rules.unread import Unread, hides_rules, is_prose, is_yes
+from sudokuq.formats.own_rules.unread import Unread, is_prose, is_yes
 from sudokuq.formats.own_rules.vocabulary import (
     BOX_SIDES,
     READ,
@@ -103,7 +103,7 @@ class _Reader:
         if name == SPILLED:
             raise BadInputError("the line has more fields than the header; quote those with commas")
         if name == HIDING and isinstance(value, Mapping):
-            self._unread.unchecked += [title for title in value if hides_rules(value[title])]
+            self._unread.unchecked += value
         elif name == CHOSEN or (is_read and plain == "rules" and _is_stated(value)):
             self._stated = stated_rules(value)
         elif is_read and plain in READ and plain not in self._read:

@@ -14,7 +14,6 @@ from sudokuq.formats.frame import BARE, Aside, Container, Frame, Record
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import states_a_size
-from sudokuq.formats.own_rules.unread import hides_rules
 from sudokuq.formats.plan import Plan, Role
 from sudokuq.formats.sniff.fields import fields_of, part_of, usual_width
 from sudokuq.formats.sniff.notation import (
@@ -50,9 +49,8 @@ def plan_for(
     layers = [by_role[role] for role in (Role.GIVENS, Role.BOARD) if role in by_role]
     columns = [[*map(layer.part, values.get(layer.key, []))] for layer in layers]
     sample, alphabet = [*chain(*reversed(columns))], stated_alphabet(options)
-    hiding = {f.key: f.name or f"field {f}" for f in fields if any(map(hides_rules, f.values))}
     taken = [f.key for f in (*layers, by_role.get(Role.ID)) if f and not f.path]
-    rule_fields = replace(rule_fields, taken=taken, hiding=hiding)
+    rule_fields = replace(rule_fields, taken=taken)
     if carried := carrying(fields, rule_fields, sample):
         usual = [record for record in records if not states_a_size(record, rule_fields)]
         columns[:0] = ([layer.part(record.get(layer.key)) for record in usual] for layer in layers)

@@ -11,7 +11,7 @@ from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED
 from sudokuq.formats.names import is_answer, names_a_board, names_an_id, part_named, words_of
 from sudokuq.formats.options import InputOptions, UnrelatedError
-from sudokuq.formats.own_rules.fields import CHOSEN, HIDING, SPILLED, RuleFields
+from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
 from sudokuq.formats.own_rules.loose import states_rules
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import holds_reply
@@ -101,7 +101,7 @@ def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object])
         path = rules.path(field.key) or ("",)
         if path[0] == CHOSEN:
             titles.add(repr(rules.chosen))
-        elif path[0] not in ("", SPILLED, HIDING) and any(
+        elif path[0] not in ("", SPILLED) and any(
             states_rules(rules.gathered({field.key: v})) for v in field.values[:GLANCE]
         ):
             titles.add(repr(path[path[0] == SHARED][:40]))
