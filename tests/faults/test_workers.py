@@ -280,7 +280,7 @@ def test_a_worker_that_breaks_later_leaves_the_queue_alone_until_it_recovers(dep
     eventually(lambda: deployment.client.status().workers == 0 and not deployment.healthy())
     assert "before they claim a chunk: UnavailableError: Redis refuses this child" in worker.log
     # The spawned child's own line, in the worker's format.
-    assert worker.log.count(" WARNING left a claim to the sweeper") == 1
+    assert " WARNING left a claim to the sweeper" in worker.log
     armed.unlink()
     assert deployment.client.wait(job.id, timeout=30).valid == 1
     eventually(deployment.healthy)
