@@ -41,6 +41,7 @@ def assert_exact(deployment, job, boards):
         pytest.param("commit", "child", "SIGKILL", MACOS, id="commit-child-SIGKILL-macos"),
     ],
 )
+@pytest.mark.slow
 def test_another_takes_over(deploy, armed, at, on, fault, system):
     deployment, boards = deploy(**SMALL_CHUNKS), generate(10_000)
     victim = deployment.worker(
@@ -257,6 +258,7 @@ def test_health_means_consuming(deploy):
         ("import", "ImportError: a library is missing", MACOS),
     ],
 )
+@pytest.mark.slow
 def test_a_worker_that_starts_broken_says_so_and_recovers(deploy, armed, breakage, cause, system):
     deployment = deploy(lease=LEASE, max_attempts=1)
     worker = deployment.worker(

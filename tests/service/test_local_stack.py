@@ -38,6 +38,7 @@ def test_local_without_redis_server_uses_fakeredis():
         (signal.SIGKILL, -9, MACOS),
     ],
 )
+@pytest.mark.slow
 def test_local_leaves_no_process_behind(deploy, ending, status, system):
     process = deploy().popen("submit", "--local", "--summary", **system)
     process.stdin.write(f"{INVALID}\n".encode() * 6400)
