@@ -19,6 +19,8 @@ from sudokuq.ledger.scripts import load_script
 #: about equal work. Neighbours in this order lie far apart.
 CLUSTER_TAGS = ("mze", "ape", "hft", "efg", "wvk", "bwc", "ewe", "fey", "mkg", "bfa", "hwv")
 _AVOIDED_SECONDS = 1.0
+# They share their calls and their claims. With more, one producer would keep only one shard busy.
+_SMALL_JOBS_IN_A_ROW = 2 * CLAIM_SIZE
 
 
 class Partition:
@@ -59,19 +61,16 @@ class Placement:
         return self._partitions[int(scoped_key[-8:], 16) % len(self._partitions)]
 
     def for_small_job(self) -> Partition:
-        """The same for a claim's worth of jobs, so that they share their calls and their claim."""
-        return self._partitions[self._current]
+        with self._lock:
+            if self._small_jobs >= _SMALL_JOBS_IN_A_ROW:
+                self._move_on()
+            self._small_jobs += 1
+            return self._partitions[self._current]
 
     def for_bulk_job(self) -> Partition:
         with self._lock:
             self._move_on()
             return self._partitions[self._current]
-
-    def count_call(self, small_jobs: int) -> None:
-        with self._lock:
-            self._small_jobs += small_jobs
-            if self._small_jobs >= CLAIM_SIZE:
-                self._move_on()
 
     def avoid(self, partition: Partition) -> bool:
         """Send new jobs elsewhere for a while. False if there is nowhere else."""

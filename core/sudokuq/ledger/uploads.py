@@ -109,9 +109,7 @@ def submit(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome | SudokuqErr
     """Store chunks of any jobs. One chunk's refusal is its outcome, and touches no other."""
     outcomes: list[Outcome | SudokuqError] = []
     for start in range(0, len(chunks), CLAIM_SIZE):
-        some = chunks[start : start + CLAIM_SIZE]
-        ledger.placement.count_call(len(some))
-        outcomes += ledger.send_for_jobs(some, _commands, _outcomes)
+        outcomes += ledger.send_for_jobs(chunks[start : start + CLAIM_SIZE], _commands, _outcomes)
     ledger.hub.tell()
     return outcomes
 
