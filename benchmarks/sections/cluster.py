@@ -67,7 +67,7 @@ class Side:
                 node.thaw()
 
 
-def compare(bench, servers, measure, concurrency, producers):
+def compare(bench, servers, measure, concurrency, producers, repeats):
     """For each load, the figures of each server."""
     with ExitStack() as running:
         sides = [Side(bench, running, redis, concurrency, producers) for redis in servers]
@@ -75,7 +75,7 @@ def compare(bench, servers, measure, concurrency, producers):
             for side in sides:
                 load(side, 24)  # Connects, and loads the scripts.
             runs = {side: partial(measure, side, load) for side in sides}
-            yield in_turn(min(3, bench.repeats), runs).values()
+            yield in_turn(repeats, runs).values()
 
 
 def rows(bench):
@@ -85,16 +85,20 @@ def rows(bench):
         RedisCluster(bench.folder / "three") as cluster,
         RedisCluster(bench.folder / "one", masters=1) as lone,
     ):
-        costs = compare(bench, (bench.redis, cluster), Side.cpu_of_each_node, 2, 1)
+        # These runs are short, and differ much from each other.
+        repeats = 3 * bench.repeats
+        costs = compare(bench, (bench.redis, cluster), Side.cpu_of_each_node, 2, 1, repeats)
         for (name, unit), (server, three) in zip(loads.items(), costs, strict=True):
             total, busiest = Series(map(sum, three)), Series(map(max, three))
             yield Row(f"3 masters, {name}: their CPU time per {unit}, µs", total)
             yield Row("  × one server's", total / Series(map(sum, server)), at_most=1.5)
             yield Row("  the busiest one's share", busiest / total, at_most=0.45)
-            hub = Series(nodes[0] - sum(nodes[1:]) / 2 for nodes in three)
+            # The first master has three partitions, and the other two have eight.
+            hub = Series(nodes[0] - sum(nodes[1:]) * 3 / 8 for nodes in three)
             yield Row(f"  of that time, for the hub on the first, µs per {unit}", hub)
         servers = (bench.redis, lone, cluster)
-        rates = compare(bench, servers, Side.throttled_rate, WORKER_PROCESSES, PRODUCERS)
+        repeats = min(3, bench.repeats)
+        rates = compare(bench, servers, Side.throttled_rate, WORKER_PROCESSES, PRODUCERS, repeats)
         for (name, unit), (server, one, three) in zip(loads.items(), rates, strict=True):
             yield Row(f"3 masters on {SHARE:.0%} of a core each, {name}, {unit}s/s", three)
             yield Row("  × a cluster of one such master", three / one, at_least=2.4)
