@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 
@@ -38,8 +37,8 @@ def timed(call, *arguments):
 
 
 def cpu_seconds(pids):
-    files = (file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    return sum(int(file.read_text().split()[0]) for file in files) / 1e9
+    """By each process's own clock, whose id is what Linux's clock_getcpuclockid gives."""
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
 
 def in_turn(repeats, contenders):
