@@ -8,11 +8,13 @@ from functools import partial
 
 from benchmarks.measure import Row, Series, cpu_seconds, in_turn, timed
 from benchmarks.sections.many_callers import awaiting, caller_of
+from sudokuq.ledger.partitions import CLUSTER_TAGS
 from tests.support.cluster import RedisCluster
 
 SHARE = 0.09
 # Under the throttle, so many producers and worker processes keep every shard busy.
 PRODUCERS, WORKER_PROCESSES = 4, 6
+BULK_JOBS = 6 * len(CLUSTER_TAGS)
 
 
 class Side:
@@ -25,7 +27,7 @@ class Side:
         self.loop = running.enter_context(asyncio.Runner())
         self.calls = [caller_of(running, self.loop, self.ours) for _ in range(producers)]
 
-    def bulk(self, jobs=48, size=100_000):
+    def bulk(self, jobs=BULK_JOBS, size=100_000):
         def check(_):
             job = self.ours.client.submit(self.bench.boards[:size])
             assert self.ours.client.wait(job.id).valid == self.bench.valid[:size].sum()
@@ -67,7 +69,7 @@ class Side:
                 node.thaw()
 
 
-def compare(bench, servers, measure, concurrency, producers, repeats):
+def compare(bench, servers, measure, concurrency, producers, turns):
     """For each load, the figures of each server."""
     with ExitStack() as running:
         sides = [Side(bench, running, redis, concurrency, producers) for redis in servers]
@@ -75,7 +77,7 @@ def compare(bench, servers, measure, concurrency, producers, repeats):
             for side in sides:
                 load(side, 24)  # Connects, and loads the scripts.
             runs = {side: partial(measure, side, load) for side in sides}
-            yield in_turn(repeats, runs).values()
+            yield in_turn(turns * bench.repeats, runs).values()
 
 
 def rows(bench):
@@ -86,8 +88,7 @@ def rows(bench):
         RedisCluster(bench.folder / "one", masters=1) as lone,
     ):
         # These runs are short, and differ much from each other.
-        repeats = 3 * bench.repeats
-        costs = compare(bench, (bench.redis, cluster), Side.cpu_of_each_node, 2, 1, repeats)
+        costs = compare(bench, (bench.redis, cluster), Side.cpu_of_each_node, 2, 1, turns=2)
         for (name, unit), (server, three) in zip(loads.items(), costs, strict=True):
             total, busiest = Series(map(sum, three)), Series(map(max, three))
             yield Row(f"3 masters, {name}: their CPU time per {unit}, µs", total)
@@ -97,8 +98,7 @@ def rows(bench):
             hub = Series(nodes[0] - sum(nodes[1:]) * 3 / 8 for nodes in three)
             yield Row(f"  of that time, for the hub on the first, µs per {unit}", hub)
         servers = (bench.redis, lone, cluster)
-        repeats = min(3, bench.repeats)
-        rates = compare(bench, servers, Side.throttled_rate, WORKER_PROCESSES, PRODUCERS, repeats)
+        rates = compare(bench, servers, Side.throttled_rate, WORKER_PROCESSES, PRODUCERS, turns=1)
         for (name, unit), (server, one, three) in zip(loads.items(), rates, strict=True):
             yield Row(f"3 masters on {SHARE:.0%} of a core each, {name}, {unit}s/s", three)
             yield Row("  × a cluster of one such master", three / one, at_least=2.4)
