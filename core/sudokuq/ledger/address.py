@@ -21,7 +21,12 @@ SOCKET_TIMEOUT_SECONDS = 5.0
 CONNECT_TIMEOUT_SECONDS = 2.0
 _QUICK = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), 1.0)
 # A newer redis-py would search the installed packages for its own version, only to tell Redis.
-_UNANNOUNCED = {"driver_info": None} if hasattr(redis, "DriverInfo") else {}
+# The telling stays: without a first reply, TLS's session tickets would pass for unread data.
+_DRIVER = (
+    {"driver_info": redis.DriverInfo(lib_version=redis.__version__)}
+    if hasattr(redis, "DriverInfo")
+    else {}
+)
 _CLUSTER_URL = re.compile(r"(rediss?)\+cluster://([^/?#]*@)?([^/?#@]+)(?:/0?)?(?:\?([^#@]*))?")
 _SENTINEL_PORT, _REDIS_PORT = 26379, 6379
 _UNREADABLE = (
@@ -111,7 +116,7 @@ def _plain_pool(url: str) -> ConnectionPool:
         socket_connect_timeout=CONNECT_TIMEOUT_SECONDS,
         retry=Retry(NoBackoff(), 0),  # The callers know what may be repeated, and for how long.
         protocol=2,
-        **_UNANNOUNCED,
+        **_DRIVER,
         **({} if parts.scheme == "unix" else {"socket_keepalive": True}),
     )
     return pool
@@ -137,7 +142,7 @@ def _read_sentinel_url(url: str) -> tuple[str, Sentinels, dict[str, Any]]:
         name: value
         for name, value in plain.connection_kwargs.items()
         if name.startswith(("socket_", "ssl_"))
-        or name in ("db", "username", "password", "retry", "protocol", *_UNANNOUNCED)
+        or name in ("db", "username", "password", "retry", "protocol", *_DRIVER)
     }
     options["ssl"] = scheme == "rediss"
     addresses: list[tuple[str, int]] = [*_nodes(hosts, _SENTINEL_PORT)]
