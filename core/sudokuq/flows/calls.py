@@ -5,7 +5,6 @@ They give plain records, so the command line need not import the models.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeVar
 
@@ -56,7 +55,7 @@ def status(session: Session, owner: str | None = None) -> dict[str, Any]:
         read = partial(listing.page, session.ledger, wanted, None, upkeep.FAILED_LISTED)
         failed = [] if service.gap else [job.id for job in _twice_if_lost(read).jobs]
         notifiers = [notifier for notifier in service.notifiers if notifier.owner == owner]
-        service = replace(service, failed_jobs=failed, notifiers=notifiers)
+        service = service._replace(failed_jobs=failed, notifiers=notifiers)
     return service.as_dict(warnings)
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -140,8 +139,7 @@ class NotifierRecord(NamedTuple):
     expired: int
 
 
-@dataclass(frozen=True)
-class ServiceRecord:
+class ServiceRecord(NamedTuple):
     workers: int
     oldest_wait_seconds: float
     failed_jobs: list[str]

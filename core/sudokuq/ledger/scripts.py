@@ -5,11 +5,11 @@ one finds those after `-- Rows:` in each of its `rows`.
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from hashlib import sha1
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from sudokuq.ledger.keys import CLAIM_SIZE, WAKE_UP_TASK, Keys
 from sudokuq.ledger.records import DURATION_BUCKETS_MS, EVENT_FIELDS, FORMAT, RECORD_FIELDS
@@ -20,8 +20,7 @@ _COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
 _CALL = re.compile(r"\bcall\('(\w+)'")
 
 
-@dataclass(frozen=True)
-class Script:
+class Script(NamedTuple):
     source: bytes
     sha: bytes
     #: How many keys it declares, and those.

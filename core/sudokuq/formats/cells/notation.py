@@ -2,10 +2,9 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, repeat
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +28,7 @@ SIZE_BY_CANDIDATES = {size**3: size for size in (6, 9, 16)}
 DIGITS_GONE = "a spreadsheet rounded the board to a number, and its digits are gone"
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(NamedTuple):
     size: int
     alphabet: Alphabet
     #: Whether it is only a guess that the symbols are 1-9A-G, and not 0-9A-F.

@@ -2,9 +2,8 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -16,8 +15,7 @@ from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES
 from sudokuq.formats.source.archives import BLOCK_BYTES, BlockFile, unreadable_as, within
 
 
-@dataclass(frozen=True)
-class Npy:
+class Npy(NamedTuple):
     #: Whether the whole array is one record, and not each item along its first axis.
     single: bool
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,7 @@ _MOST_QUOTED_LINES = 500
 _MOST_COLUMNS = 64
 
 
-@dataclass(frozen=True)
-class Delimited:
+class Delimited(NamedTuple):
     separator: str
     #: The usual number of fields.
     width: int = 0

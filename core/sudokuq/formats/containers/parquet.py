@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +13,7 @@ MAX_ROW_GROUP_BYTES = 1 << 30
 _ROWS_A_FRAME = 8192
 
 
-@dataclass(frozen=True)
-class Parquet:
+class Parquet(NamedTuple):
     file: IO[bytes]
 
     def __str__(self) -> str:

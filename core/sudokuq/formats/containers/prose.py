@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,8 +51,7 @@ class _Row(NamedTuple):
     fields: list[str]
 
 
-@dataclass(frozen=True)
-class QuotedTable:
+class QuotedTable(NamedTuple):
     """Strict CSV under a header. A loose quote is refused, as it could merge two replies."""
 
     separator: str

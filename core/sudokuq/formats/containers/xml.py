@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import NamedTuple
 from xml.parsers import expat
 
 from sudokuq.boards import Fault
@@ -36,8 +37,7 @@ class _Element:
         return lists[0] if len(lists) == len(found) == 1 else found or text
 
 
-@dataclass(frozen=True)
-class Xml:
+class Xml(NamedTuple):
     tag: str
     #: Whether an attribute or an element outside the records applies to those beside it.
     is_shared: Callable[[str], bool]

@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.likeness import board_size, has_board, rows_are_boards
@@ -45,8 +44,7 @@ def xml_of(head: bytes) -> Xml:
     )
 
 
-@dataclass(frozen=True)
-class Documents:
+class Documents(NamedTuple):
     """Each document is judged whole, by its shape: a board, a record, or a collection of either."""
 
     size: int | None

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import product
 
 from sudokuq.formats.cells.alphabets import fits
@@ -61,14 +60,14 @@ def _groupings(style: RowStyle, kinds: str, sheet: bool) -> Iterator[tuple[Group
         rows = sum(map(settled.count, "rRaed"))
         if rows * 2 <= width or 0 < dropped * 3 * width < rows:
             continue
-        tries = [replace(plain, inner_gap=gap) for gap in reversed(INNER_GAPS)]
+        tries = [plain._replace(inner_gap=gap) for gap in reversed(INNER_GAPS)]
         heights = {g: [len(run) for run in g.runs(settled.replace("b", "t"))] for g in tries}
         near = {g: sum(abs(height - width) <= 1 + sheet for height in heights[g]) for g in tries}
         chosen = max(tries, key=near.__getitem__)
         if near[chosen] * width * 4 >= rows:
             yield chosen, heights[chosen]
         else:  # No gap sets the grids apart, so their bands or their rows are counted.
-            yield replace(plain, counts_bands=True), heights[tries[-1]]
+            yield plain._replace(counts_bands=True), heights[tries[-1]]
             yield tries[0], heights[tries[0]]
 
 
@@ -82,10 +81,10 @@ def _styles(
     for plain, _ in _spans([label.string[label.end() :] for label in labels], any_symbols, size):
         runs = (labels[at : at + plain.span] for at in range(len(labels) - plain.span + 1))
         if any(without_labels([label.string for label in run]) for run in runs):
-            yield replace(plain, labelled=True)
+            yield plain._replace(labelled=True)
     for plain, rows in _spans(texts, any_symbols, size):
         placed = [
-            replace(plain, width=w, starts=s, letters=plain.letters and (w > 9 or plain.span <= 9))
+            plain._replace(width=w, starts=s, letters=plain.letters and (w > 9 or plain.span <= 9))
             for w, s in _places(rows, sheet)
         ]
         yield from sorted(placed, key=_plainness)

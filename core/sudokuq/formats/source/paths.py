@@ -5,8 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import IO
+from typing import IO, NamedTuple
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.fpuzzles.links import is_link
@@ -16,8 +15,7 @@ _LINK = re.compile(r"https?://\S*[\d.]{16}")
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_.]\d\d[-_.]\d\d|\d{4}[-_T]\d{4})")
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     name: str
     #: None for a board given as an argument, which is then the name.
     open: Callable[[], AbstractContextManager[IO[bytes]]] | None

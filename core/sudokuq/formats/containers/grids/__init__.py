@@ -1,9 +1,9 @@
 """Text with a row a line: `rows` says what each line is, and `grouping` finds the grids."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.containers.grids.grouping import Grid, Grouping
@@ -15,8 +15,7 @@ from sudokuq.formats.source.text import lines_of, whole_lines
 _LOOK_AHEAD = 400
 
 
-@dataclass(frozen=True)
-class Grids:
+class Grids(NamedTuple):
     style: RowStyle
     grouping: Grouping
     #: A sheet has no trace of the empty rows and columns at its end.

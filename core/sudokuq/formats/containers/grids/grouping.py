@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Blanks = Literal["row", "spacer", "gap"]
@@ -18,8 +17,7 @@ class Grid(NamedTuple):
     unplaced: str | None = None
 
 
-@dataclass(frozen=True)
-class Grouping:
+class Grouping(NamedTuple):
     width: int
     #: What a line of empty fields or of dashes is: a `spacer` is a gap only after a full grid.
     blanks: Blanks = "row"

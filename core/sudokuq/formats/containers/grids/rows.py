@@ -9,9 +9,9 @@ t  a title                    c  a comment
 """
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from string import ascii_uppercase
+from typing import NamedTuple
 
 from sudokuq.formats.cells.alphabets import fits
 from sudokuq.formats.cells.likeness import board_size, cell_share, holds_board
@@ -26,8 +26,7 @@ _SHAPE = bytes.maketrans(b"23456789", b"11111111")
 _MAY_BE_AXIS = re.compile(r"\W*(?:\w*0\W*)?[A-Za-z]*[1Aa]\W*[A-Za-z]*[2Bb]\W*[A-Za-z]*[3Cc]")
 
 
-@dataclass(frozen=True)
-class RowStyle:
+class RowStyle(NamedTuple):
     width: int
     #: The cells in a line: more than the width, with margins or with grids side by side.
     span: int
