@@ -81,7 +81,7 @@ def test_jobs_in_all_partitions_are_listed_told_and_counted_as_one_service(
     here, receiver = deploy(cluster), resources.enter_context(Receiver())
     ours = [job.id for job in one_in_each_partition(here, owner="a").values()]
     theirs = here.client.submit([VALID], owner="b")
-    assert here.client.status().waiting_boards == 13
+    assert here.client.status().waiting_boards == len(ours) + 1
     here.worker()
     receiver.notifier(here, "--owner", "a")
     assert all_end(here, [*here.client.jobs(ours), theirs])
@@ -93,7 +93,7 @@ def test_jobs_in_all_partitions_are_listed_told_and_counted_as_one_service(
         assert {each.id for each in later} == {each.id for each in events[at:]}
     eventually(lambda: receiver.delivered().keys() == set(ours))
     http = here.gateway()
-    assert 'sudokuq_jobs_total{state="done"} 13' in http.get("/metrics").text
+    assert f'sudokuq_jobs_total{{state="done"}} {len(ours) + 1}' in http.get("/metrics").text
     paged, query = [], {"limit": 5, "owner": "a"}
     while query.get("cursor", True):
         page = http.get("/v1/jobs", params=query).json()
