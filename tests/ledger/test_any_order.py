@@ -51,7 +51,7 @@ class Ledger(RuleBasedStateMachine):
 
     def new_job(self, chunks):
         key, placement = f"job{len(self.jobs)}", self.ledger.placement
-        name = placement.job_id(placement.of_key(tags.scoped_key(key, None)), b"." + key.encode())
+        name = placement.new_job_id("bulk", tags.scoped_key(key, None), b"." + key.encode())
         self.jobs.append(Model(name, chunks_of(name, chunks, key=key)))
         return self.jobs[-1]
 

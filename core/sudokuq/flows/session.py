@@ -11,9 +11,9 @@ from sudokuq.flows.in_memory_worker import InMemoryWorker
 from sudokuq.flows.job_ids import JobIds
 from sudokuq.flows.merging import ThreadMerger
 from sudokuq.ledger.inbox import Wake
+from sudokuq.ledger.keys import Lane
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.listener import Listener
-from sudokuq.ledger.partitions import Partition
 from sudokuq.settings import Settings
 
 log = logging.getLogger("sudokuq")
@@ -74,9 +74,9 @@ class Session:
     def listener(self) -> Listener:
         return self._own_parts().listener
 
-    def new_job_id(self, partition: Partition) -> str:
+    def new_job_id(self, lane: Lane, scoped_key: str | None) -> str:
         parts = self._own_parts()
-        return parts.ledger.placement.job_id(partition, parts.job_ids.new())
+        return parts.ledger.placement.new_job_id(lane, scoped_key, parts.job_ids.new())
 
     def merger(self, plural: Plural[Any]) -> ThreadMerger:
         parts = self._own_parts()

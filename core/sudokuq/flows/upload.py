@@ -22,7 +22,6 @@ from sudokuq.flows.outages import retry_while_away
 from sudokuq.flows.session import Session
 from sudokuq.ledger import jobs, tags, uploads
 from sudokuq.ledger.ledger import Ledger
-from sudokuq.ledger.partitions import Partition, Placement
 from sudokuq.ledger.records import JobRecord
 from sudokuq.ledger.uploads import SMALL_JOB_BYTES, Chunk, key_conflict
 
@@ -41,9 +40,10 @@ def upload(session: Session, stream: BoardStream, options: SubmitOptions) -> Flo
     chunker = Chunker(stream, session.settings, options)
     batches, storer = chunker.batches(), _Storer(session, options)
     first = chunker.chunk(*next(batches))
+    key = options.key and tags.scoped_key(options.key, options.owner)
     while True:
-        job_id = session.new_job_id(_partition_for(session.ledger.placement, first, options))
-        with suppress(_MisplacedError):
+        job_id = session.new_job_id(first.lane, key)
+        try:
             if first.seal:
                 job = yield from _whole(session, storer, first, job_id)
             else:
@@ -51,15 +51,11 @@ def upload(session: Session, stream: BoardStream, options: SubmitOptions) -> Flo
                 placed = first._replace(job_id=job_id)
                 job = yield from _in_chunks(session, storer, chunker, placed, batches)
             break
+        except _MisplacedError:
+            continue
     if job is None:
         raise UnavailableError("the job that this key named has just gone; submit it again")
     yield job
-
-
-def _partition_for(placement: Placement, first: Chunk, options: SubmitOptions) -> Partition:
-    if options.key:
-        return placement.of_key(tags.scoped_key(options.key, options.owner))
-    return placement.for_small_job() if first.lane == "small" else placement.for_bulk_job()
 
 
 def _whole(session: Session, storer: "_Storer", chunk: Chunk, job_id: str) -> _Storing:

@@ -33,6 +33,9 @@ class Backlog(NamedTuple):
     bulk: int = 0
 
 
+_EMPTY = Backlog()
+
+
 class Hub:
     def __init__(self, partitions: Sequence[Partition]) -> None:
         self._partitions = partitions
@@ -52,7 +55,7 @@ class Hub:
         return Turn(random.choice(self._partitions))
 
     def backlog_beside(self, partition: Partition) -> Backlog:
-        return Backlog()
+        return _EMPTY
 
 
 class _Standing(NamedTuple):
@@ -70,7 +73,7 @@ class ClusterHub(Hub):
         super().__init__(partitions)
         self._place, self._link = place, link
         self._untold: dict[int, _Standing] = {}
-        self._backlogs, self._heard_at = [Backlog()] * len(partitions), float("-inf")
+        self._backlogs, self._heard_at = [_EMPTY] * len(partitions), float("-inf")
 
     def note(self, partition: Partition, standing: list[int]) -> None:
         self._untold[partition.number] = _Standing(partition.number, *standing)

@@ -3,7 +3,6 @@
 The operations are in `uploads`, `jobs`, `claims` and `upkeep`. Each is safe to repeat.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import repeat
@@ -62,10 +61,11 @@ class Ledger:
         results_of: Callable[["Ledger", list[Item], list[Any]], Iterator[T]],
     ) -> list[T | SudokuqError]:
         """A result for each item, in order. A partition's error is the result of its own items."""
-        homes = [self.placement.of_job(item[0]) for item in items]
-        groups: dict[Partition, list[Item]] = defaultdict(list)
-        for home, item in zip(homes, items, strict=True):
-            groups[home].append(item)
+        homes = []
+        groups: dict[Partition, list[Item]] = {}
+        for item in items:
+            homes.append(home := self.placement.of_job(item[0]))
+            groups.setdefault(home, []).append(item)
         outcomes = self.send_each({p: commands_for(self, p, some) for p, some in groups.items()})
         results: dict[Partition, Iterator[T | SudokuqError]] = {
             partition: map(copy, repeat(outcome))

@@ -7,12 +7,10 @@ import secrets
 import threading
 import time
 from collections.abc import Sequence
-from itertools import chain
-from operator import attrgetter
 from typing import NamedTuple
 
 from sudokuq.ledger.exchange import Command
-from sudokuq.ledger.keys import CLAIM_SIZE, Keys
+from sudokuq.ledger.keys import CLAIM_SIZE, Keys, Lane
 from sudokuq.ledger.scripts import load_script
 
 #: Each twelfth of the slots holds one of these, or the hub. So 2, 3, 4, 6 or 12 equal shards have
@@ -32,8 +30,8 @@ class Partition:
         """A call of a script, which finds `args` and the fields of its `rows` by name."""
         loaded = load_script(self.keys.namespace, script, self.keys.tag)
         values = [args[name] for name in loaded.arguments]
-        if rows:
-            values += chain.from_iterable(map(attrgetter(*loaded.columns), rows))
+        for row in rows:
+            values += loaded.values_of(row)
         return (loaded, *values)
 
 
@@ -42,7 +40,7 @@ class Placement:
 
     def __init__(self, partitions: Sequence[Partition]) -> None:
         self._partitions, self._lock = partitions, threading.Lock()
-        self._current, self._small_jobs = secrets.randbelow(len(partitions)), 0
+        self._current, self._jobs_in_a_row = secrets.randbelow(len(partitions)), 0
         self._avoided_until = [0.0] * len(partitions)
 
     def of_job(self, job_id: str) -> Partition:
@@ -52,25 +50,21 @@ class Placement:
         except ValueError:
             return self._partitions[0]
 
-    def job_id(self, partition: Partition, random: bytes) -> str:
-        count = len(self._partitions)
-        first = random[0] % (256 // count) * count + partition.number
-        return f"{first:02x}{random[1:].hex()}"
-
     def of_key(self, scoped_key: str) -> Partition:
         return self._partitions[int(scoped_key[-8:], 16) % len(self._partitions)]
 
-    def for_small_job(self) -> Partition:
-        with self._lock:
-            if self._small_jobs >= _SMALL_JOBS_IN_A_ROW:
-                self._move_on()
-            self._small_jobs += 1
-            return self._partitions[self._current]
-
-    def for_bulk_job(self) -> Partition:
-        with self._lock:
-            self._move_on()
-            return self._partitions[self._current]
+    def new_job_id(self, lane: Lane, scoped_key: str | None, random: bytes) -> str:
+        """One that names the partition of the job's key, or else the one whose turn it is."""
+        if scoped_key:
+            number = self.of_key(scoped_key).number
+        else:
+            with self._lock:
+                if lane == "bulk" or self._jobs_in_a_row >= _SMALL_JOBS_IN_A_ROW:
+                    self._move_on()
+                self._jobs_in_a_row += 1
+                number = self._current
+        count = len(self._partitions)
+        return (bytes([random[0] % (256 // count) * count + number]) + random[1:]).hex()
 
     def avoid(self, partition: Partition) -> bool:
         """Send new jobs elsewhere for a while. False if there is nowhere else."""
@@ -84,4 +78,4 @@ class Placement:
         count, now = len(self._partitions), time.monotonic()
         following = ((self._current + step) % count for step in range(1, count))
         usable = (number for number in following if self._avoided_until[number] < now)
-        self._current, self._small_jobs = next(usable, self._current), 0
+        self._current, self._jobs_in_a_row = next(usable, self._current), 0

@@ -5,8 +5,10 @@ one finds those after `-- Rows:` in each of its `rows`.
 """
 
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from hashlib import sha1
+from operator import attrgetter
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -28,7 +30,8 @@ class Script(NamedTuple):
     #: Those that it cannot do without.
     commands: frozenset[str]
     arguments: tuple[str, ...]
-    columns: tuple[str, ...]
+    #: Gives a row's values, in the script's order.
+    values_of: Callable[[NamedTuple], tuple[object, ...]]
     gives_standing: bool
 
 
@@ -54,7 +57,7 @@ def load_script(namespace: str, name: str, tag: str = "") -> Script:
         (1, keys.probe) if tag else (0,),
         frozenset(_CALL.findall(source)),
         arguments,
-        columns,
+        attrgetter(*columns) if columns else tuple,
         "\nreturn with_standing(" in source,
     )
 
