@@ -15,7 +15,12 @@ from tests.support.boards import VALID
 from tests.support.processes import eventually
 
 JSON = {"Content-Type": "application/json"}
-PATIENT = "from sudokuq_producer.gateway import limits; limits.TURN_SECONDS = 80"
+# However slow the machine, no body gives up its turn, and no stalled reader is dropped.
+PATIENCE = 600
+PATIENT = f"""
+from sudokuq_producer.gateway import limits
+limits.TURN_SECONDS = limits.SILENCE_SECONDS = {PATIENCE}
+"""
 
 
 @pytest.mark.slow
@@ -23,6 +28,7 @@ def test_a_mix_of_costly_requests_stays_below_600_mb(deploy, run_first, resource
     deployment = deploy()
     deployment.worker()
     http = deployment.gateway(**run_first(PATIENT))
+    http.timeout = PATIENCE
     place = http.post("/v1/jobs?wait=60", json=HUGE_VERDICTS).headers["location"]
     for _ in range(70):
         resources.enter_context(stall(http, f"{place}/verdicts"))
