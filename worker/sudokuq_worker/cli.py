@@ -1,5 +1,6 @@
 """The command `sudokuq-worker`."""
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,7 @@ def main(concurrency: int | None, redis: str | None, health: bool) -> None:
         os.environ["SUDOKUQ_REDIS_URL"] = redis
     # NumPy would start a thread per core in each process, for algebra that we never do.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # Imports make many objects, and no garbage worth looking for.
     try:
         if health:
             healthy = is_healthy(Settings.from_env())
@@ -44,5 +46,9 @@ def main(concurrency: int | None, redis: str | None, health: bool) -> None:
     except SudokuqError as error:
         click.echo(f"sudokuq-worker: {error}", err=True)
         sys.exit(2)
-    options = ["--concurrency", str(concurrency)] if concurrency else []
-    app.start(["--quiet", "worker", *options])
+    gc.freeze()
+    gc.enable()
+    # Not through Celery's own command line, whose imports take a tenth of a second.
+    worker = app.Worker(concurrency=concurrency, quiet=True)
+    worker.start()
+    sys.exit(worker.exitcode)

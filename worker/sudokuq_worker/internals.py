@@ -37,6 +37,7 @@ RELIED_ON = {
         "Channel._queue_bind",
         "Channel.keyprefix_fanout",
         "Channel.priority_steps",
+        "Transport.brpop_timeout",
         "Transport.register_with_event_loop",
         "_socket_readable",
     ],

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 import billiard.pool
-from celery import Celery
+from celery import Celery, signals
 from celery.loaders.base import BaseLoader
 
 from sudokuq.allocator import keep_freed_memory
@@ -46,3 +46,9 @@ class Loader(BaseLoader):  # type: ignore[misc]
         # A stopping child waits until its parent has read its last result, which in a race at
         # shutdown never happens. Our results are in Redis by then, so it waits 1 s instead of 30.
         billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 10
+        signals.worker_process_shutdown.connect(_exit_at_once)
+
+
+def _exit_at_once(exitcode: int, **details: object) -> None:
+    """billiard would let a child that is done sleep for a second, and its parent wait for that."""
+    os._exit(exitcode)

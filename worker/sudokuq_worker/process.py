@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 from dataclasses import dataclass
 
 from sudokuq.flows.session import Session
@@ -36,3 +37,5 @@ class Contact:
 
 
 contact = Contact()
+#: Set to cut short the sweeper's pause, so that a worker counts as soon as it can work.
+sweep_now = threading.Event()

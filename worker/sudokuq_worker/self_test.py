@@ -19,7 +19,7 @@ from kombu import Message
 
 from sudokuq.errors import SudokuqError
 from sudokuq.ledger.keys import WAKE_UP_TASK
-from sudokuq_worker.process import log
+from sudokuq_worker.process import log, sweep_now
 
 NO_JOB = "self-test"
 _TICK_SECONDS = 0.1
@@ -71,6 +71,7 @@ class SelfTest:
 
     def _pass(self, consumer: Any) -> None:
         self._owed_since = math.inf
+        sweep_now.set()
         if self._cause:
             consumer.task_consumer.consume()
             log.info("tasks work again")
@@ -119,6 +120,7 @@ class SelfTestStep(bootsteps.StartStopStep):  # type: ignore[misc]
     def start(self, consumer: Any) -> None:
         self_test.forget_trial()  # A reconnect drops the calls that no child has begun.
         self._timer = consumer.timer.call_repeatedly(_TICK_SECONDS, self_test.advance, (consumer,))
+        consumer.timer.call_after(0, self_test.advance, (consumer,))
 
     def stop(self, consumer: Any) -> None:
         if self._timer:

@@ -21,7 +21,7 @@ from sudokuq.ledger import upkeep
 from sudokuq.ledger.advice import redis_warnings
 from sudokuq.ledger.ledger import Ledger
 from sudokuq_worker.health import ALIVE_SECONDS, mark_healthy
-from sudokuq_worker.process import contact, keys, log, session, settings
+from sudokuq_worker.process import contact, keys, log, session, settings, sweep_now
 from sudokuq_worker.self_test import self_test
 from sudokuq_worker.silent_children import SilentChildren, running_wake_ups
 
@@ -41,7 +41,7 @@ class Sweeper(threading.Thread):
         super().__init__(name="sweeper", daemon=True)
         self._ledger = Ledger(settings)
         self._worker = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-        self._stopping = threading.Event()
+        self._stopping = False
         self._previous_ms: dict[int, int] = {}
         #: How long the last sweep took. A slow link spaces sweeps out by this much.
         self._round_trip = 0.0
@@ -51,23 +51,22 @@ class Sweeper(threading.Thread):
         self._advised = False
 
     def run(self) -> None:
-        while True:
+        while not self._stopping:
             try:
-                while self._sweep().more and not self._stopping.is_set():
+                while self._sweep().more and not self._stopping:
                     pass
             except UnavailableError as error:
                 self._note_outage(error)
             except Exception:
                 log.exception("a sweep failed")
-            # Before the first poll, look again soon: the worker is about to come alive.
-            starting = contact.polled_at < 0 and not self._away
-            if self._stopping.wait(0.05 if starting else SWEEP_SECONDS):
-                break
+            sweep_now.wait(SWEEP_SECONDS)
+            sweep_now.clear()
         with suppress(UnavailableError):
             upkeep.sign_off(self._ledger, self._worker)
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._stopping = True
+        sweep_now.set()
         self.join(1)
 
     def _note_outage(self, error: UnavailableError | None) -> None:

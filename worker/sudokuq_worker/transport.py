@@ -14,10 +14,12 @@ from sudokuq.ledger.address import open_pool
 from sudokuq.ledger.failover import DemotedError
 from sudokuq.ledger.failures import redirection
 from sudokuq.ledger.server import Server
-from sudokuq_worker.process import contact, hub_server, keys, log, session
+from sudokuq_worker.process import contact, hub_server, keys, log, session, sweep_now
 from sudokuq_worker.screening import JunkError, screen
 
 _ELSEWHERE = "the slot of Celery's lists is elsewhere"
+# A worker counts only once a request for work is answered, so its first one hardly blocks.
+_FIRST_POLL_SECONDS = 0.01
 
 
 class _LeavesOnRedirect(AbstractConnection):
@@ -50,6 +52,7 @@ class Channel(kombu_redis.Channel):  # type: ignore[misc]
         except UnavailableError as error:
             raise ConnectionError(str(error)) from None
         super().__init__(*args, **kwargs)
+        self.brpop_timeout = _FIRST_POLL_SECONDS
         try:
             self._check_ready()
         except (RedisError, UnavailableError) as error:
@@ -99,6 +102,9 @@ class Channel(kombu_redis.Channel):  # type: ignore[misc]
 
     def _screened(self, reply: list[bytes] | None, **options: object) -> tuple[bytes, bytes] | None:
         contact.polled_at = time.monotonic()
+        if self.brpop_timeout == _FIRST_POLL_SECONDS:
+            self.brpop_timeout = self.connection.brpop_timeout
+            sweep_now.set()
         if not reply:
             return None
         key, raw = reply
