@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CLUSTER_OF ?= redis-server valkey-server
-PYTEST := $(BIN)/pytest -q -n 5 --dist worksteal
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 5 --dist worksteal
 
 .PHONY: demo test test-slow test-cluster lint chaos bench bench-quick
 
@@ -10,10 +10,10 @@ demo: .venv/.with-nothing  ## Run example boards through a private Redis and wor
 	@$(BIN)/sudokuq submit examples/boards.txt --local || test $$? -eq 1
 
 test: .venv/.with-test
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not (slow or matrix or containers)" $(ARGS)
 
 test-slow: .venv/.with-test
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) -m "slow and not matrix" $(ARGS)
 
 test-cluster: .venv/.with-test  ## The ledger's and the service's tests, on three masters
 	for server in $(CLUSTER_OF); do $(PYTEST) --cluster $$server $(or $(ARGS),tests/ledger tests/service) || exit; done

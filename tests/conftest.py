@@ -1,12 +1,16 @@
+import gc
 import os
 import secrets
 import shutil
 import signal
+from collections import Counter
 from contextlib import ExitStack
+from zlib import crc32
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import forking
 from tests.support.cluster import RedisCluster
 from tests.support.deployment import Deployment
 from tests.support.processes import RedisServer
@@ -26,11 +30,33 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--cluster", metavar="PROGRAM", help="Run on three masters of this server.")
+    parser.addoption("--no-fork", action="store_true", help="Give each command a new interpreter.")
 
 
+def pytest_configure(config):
+    if not config.option.no_fork:
+        forking.enable()
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m chooses.
 def pytest_collection_modifyitems(config, items):
     if config.option.cluster:
         items[:] = [item for item in items if not item.get_closest_marker("one_server")]
+    seen = Counter()
+    for item in items:
+        if sample := item.get_closest_marker("sample"):
+            seen[item.function] += 1
+            # By the name, so that tests with the same cases do not all keep the same ones.
+            if (seen[item.function] + crc32(item.originalname.encode())) % sample.args[0]:
+                item.add_marker(sample.kwargs.get("rest", "matrix"))
+    # Tests of real processes mostly wait. They go first, so that no core is idle at the end.
+    items.sort(key=lambda item: "deploy" not in item.fixturenames)
+
+
+def pytest_collection_finish():
+    """The tests make millions of small objects, and the collector would look through them all."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -19,6 +19,7 @@ def huge_verdicts(http):
     return f"{place}/verdicts"
 
 
+@pytest.mark.slow
 def test_stalled_downloads_are_limited_and_dropped_ones_are_freed(service, resources):
     http = service.gateway()
     path, before = huge_verdicts(http), megabytes(http)
@@ -37,6 +38,7 @@ def test_stalled_downloads_are_limited_and_dropped_ones_are_freed(service, resou
     assert http.process.log.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_stalled_pages_are_limited_and_leave_room_for_downloads(service, resources):
     http = service.gateway()
     path = huge_verdicts(http)

@@ -182,7 +182,7 @@ def test_a_blocked_input_leaves_the_loop_free_and_cancelling_leaves_nothing(depl
         (sys.executable, "async_client.py"),
         (sys.executable, "celery_client.py"),
         ("node", "node/http.mjs"),
-        ("node", "node/celery.mjs"),
+        pytest.param("node", "node/celery.mjs", marks=pytest.mark.slow),
     ],
     ids=lambda value: value.rpartition("/")[2],
 )

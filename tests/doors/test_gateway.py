@@ -137,6 +137,7 @@ def test_bad_input(http, request_):
     assert problem(http.post("/v1/jobs", **request_)) == (422, "bad_input")
 
 
+@pytest.mark.slow
 def test_a_zip_counts_as_what_it_unpacks_to(http):
     archive = zipped(**dict.fromkeys("abc", f"{VALID}{' ' * 900}\n" * 15_000))
     assert problem(http.post("/v1/jobs", content=archive)) == (413, "too_large")

@@ -17,6 +17,7 @@ def serving(http):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.sample(2, rest="slow")
 def test_several_processes_serve_are_replaced_and_end_with_their_parent(deploy, ending):
     http = deploy().gateway("--workers", 2)
     first, second = eventually(lambda: len(found := serving(http)) == 2 and found)

@@ -59,6 +59,7 @@ def most_commands_in_one_call(deployment, act):
 
 
 @pytest.mark.parametrize("action", ["cancel", "delete", "expire"])
+@pytest.mark.sample(3, rest="slow")
 def test_a_call_does_no_more_for_a_larger_job_or_a_longer_backlog(own_redis, deploy, action):
     def cost(scale):
         deployment = deploy(own_redis(), lease=600)

@@ -168,6 +168,7 @@ def test_while_a_shard_is_away_the_rest_is_served_and_nothing_looks_complete(dep
 
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
+@pytest.mark.sample(2)
 def test_checking_goes_on_once_the_shard_with_celerys_lists_has_failed_over(
     deploy, own_cluster, fault
 ):

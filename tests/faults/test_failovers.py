@@ -9,9 +9,10 @@ from celery import Celery
 from sudokuq import Client
 from sudokuq_producer.local.processes import free_port
 from tests.support.boards import INVALID, VALID
-from tests.support.processes import OLDEST_REDIS, eventually
+from tests.support.processes import eventually
 from tests.support.proxy import LossyProxy
 from tests.support.replication import QUICK_SYNC, Pair, SentinelServer
+from tests.support.servers import OLDEST_REDIS, builds
 
 pytestmark = pytest.mark.slow
 
@@ -30,7 +31,7 @@ def validates(redis, deployment):
         return result.get(30)["valid"]
 
 
-@pytest.mark.parametrize("name", ["redis-server", OLDEST_REDIS])
+@pytest.mark.parametrize("name", builds(OLDEST_REDIS))
 def test_everyone_follows_a_failover_behind_one_address(own_redis, deploy, resources, name):
     pair = Pair(own_redis(*QUICK_SYNC, name=name), own_redis(*QUICK_SYNC, name=name))
     proxy = resources.enter_context(LossyProxy(pair.master.port))
@@ -114,6 +115,7 @@ def test_a_planned_sentinel_failover_is_followed_at_once(own_redis, deploy, tmp_
 
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
+@pytest.mark.sample(2)
 def test_sentinel_replaces_a_dead_master(own_redis, deploy, tmp_path, resources, fault):
     options = (*QUICK_SYNC, "--masterauth", "secret")
     pair = Pair(*(own_redis(*options, password="secret") for _ in range(2)))

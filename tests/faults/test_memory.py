@@ -26,6 +26,7 @@ def ones(count, size=9):
         pytest.param(ones(2), HEAVY, 4, id="small jobs"),
     ],
 )
+@pytest.mark.sample(2, rest="slow")
 def test_verdicts_do_not_push_redis_past_its_limit(own_redis, deploy, boards, rules, megabytes):
     deployment = deploy(own_redis("--maxmemory", f"{megabytes}mb"))
     client, jobs = deployment.client, []

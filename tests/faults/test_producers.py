@@ -3,7 +3,7 @@
 import logging
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -70,7 +70,7 @@ def test_producers_wait_for_room_and_small_jobs_keep_theirs(deploy, caplog):
         eventually(lambda: "backlog is full" in caplog.text)
         small = client.submit([VALID], timeout=0)
         began, peak = time.monotonic(), 0
-        while not all(upload.done() for upload in uploads):
+        while wait(uploads, timeout=0.002).not_done:
             peak = max(peak, client.status().backlog_bytes)
             if time.monotonic() - began > 3:  # Longer than an upload may be silent.
                 worker.thaw()

@@ -10,8 +10,9 @@ from sudokuq import SudokuqError
 from sudokuq.ledger import advice
 from sudokuq.ledger.scripts import load_script
 from tests.support.boards import INVALID, VALID, generate
-from tests.support.processes import DURABLE, SERVERS, eventually
+from tests.support.processes import DURABLE, eventually
 from tests.support.proxy import LossyProxy
+from tests.support.servers import builds
 
 pytestmark = pytest.mark.slow
 
@@ -211,7 +212,7 @@ def test_warnings(own_redis, deploy, options, words):
         eventually(lambda: warnings[0] in worker.log)
 
 
-@pytest.mark.parametrize("name", SERVERS)
+@pytest.mark.parametrize("name", builds())
 def test_the_lowest_version_is_checked(own_redis, deploy, monkeypatch, name):
     client = deploy(own_redis(*DURABLE, name=name)).client
     assert client.status().warnings == []

@@ -8,7 +8,8 @@ from celery import Celery
 from sudokuq import SudokuqError
 from sudokuq.ledger import rights, scripts
 from tests.support.boards import INVALID, VALID, generate
-from tests.support.processes import DURABLE, ROOT, SERVERS, eventually
+from tests.support.processes import DURABLE, ROOT, eventually
+from tests.support.servers import OLDEST_REDIS, builds
 
 PAGE = (ROOT / "docs/operating.md").read_text()
 DOCUMENTED = re.search(r"ACL SETUSER sudokuq ([^`]*)", PAGE)[1].split()
@@ -29,7 +30,7 @@ def grant(redis, *rules):
     redis.admin.execute_command("ACL", "SETUSER", "sudokuq", *rules)
 
 
-@pytest.mark.parametrize("name", SERVERS)
+@pytest.mark.parametrize("name", builds(mark=pytest.mark.slow))
 def test_the_documented_rule_is_enough(as_user, name):
     deployment = as_user(*DOCUMENTED, name=name)
     client, redis = deployment.client, deployment.redis
@@ -46,7 +47,7 @@ def test_the_documented_rule_is_enough(as_user, name):
     assert denied <= {"client|setinfo", "client"}  # redis-py names itself if it may.
 
 
-@pytest.mark.parametrize("name", SERVERS[:2])
+@pytest.mark.parametrize("name", builds(OLDEST_REDIS))
 def test_it_works_with_its_own_keys_alone_and_says_what_is_missing(as_user, name):
     rules = ("on", ">PASSWORD", "resetchannels", "~sudokuq", "~sudokuq:*", "+@all", "-info")
     deployment = as_user(*rules, name=name)
@@ -60,7 +61,7 @@ def test_it_works_with_its_own_keys_alone_and_says_what_is_missing(as_user, name
         eventually(lambda rule=rule: rule in worker.log)
 
 
-@pytest.mark.parametrize("name", SERVERS)
+@pytest.mark.parametrize("name", builds())
 @pytest.mark.parametrize("command", ["hincrby", "brpop"])
 def test_a_worker_waits_for_a_right_and_harms_nothing(as_user, name, command):
     deployment = as_user(*DOCUMENTED, name=name)

@@ -42,6 +42,7 @@ def assert_exact(deployment, job, boards):
     ],
 )
 @pytest.mark.slow
+@pytest.mark.sample(3)
 def test_another_takes_over(deploy, armed, at, on, fault, system):
     deployment, boards = deploy(**SMALL_CHUNKS), generate(10_000)
     victim = deployment.worker(
@@ -91,6 +92,7 @@ def test_by_default_a_killed_workers_boards_are_checked_within_3_s(deploy, armed
 
 
 @pytest.mark.parametrize("fault", ["SIGSTOP", "hang"])
+@pytest.mark.sample(2, rest="slow")
 def test_a_child_that_hangs_is_replaced(deploy, armed, fault):
     deployment = deploy(lease=LEASE, max_attempts=1)
     worker = deployment.worker(
@@ -246,7 +248,7 @@ def test_health_means_consuming(deploy):
     eventually(healthy)
     worker.children()[0].suspend()  # Its main process and its sweeper still run.
     deployment.client.submit([VALID])
-    eventually(lambda: not healthy() and deployment.client.status().workers == 0)
+    eventually(lambda: deployment.client.status().workers == 0 and not healthy())
     worker.thaw()
     eventually(healthy)
 

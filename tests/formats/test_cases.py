@@ -216,6 +216,7 @@ def test_refusal(read, content, words):
     ],
 )
 @pytest.mark.slow
+@pytest.mark.sample(3)
 def test_limits_hold_for_compressed_input_in_bounded_memory(read, start, filler):
     megabyte = gzip.compress(filler * (2**20 // len(filler)))
     bomb = gzip.compress(start) + megabyte * 1000
@@ -261,6 +262,7 @@ def test_ids_stay_as_they_were_written(read):
 
 @pytest.mark.parametrize("form", ["{board}", "{at} {board}  7.2", "p{at},{board},{board}"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.sample(3)
 def test_a_large_file_with_odd_lines_keeps_its_places(read, form, ending):
     boards = as_lines(generate(14_000))
     for at in range(0, len(boards), 97):

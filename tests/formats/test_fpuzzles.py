@@ -221,6 +221,7 @@ def test_a_link_that_unpacks_past_the_limit_is_refused_in_little_memory():
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_any_damage_to_a_puzzle_gives_a_verdict():
     random = Random(0)
     junk = [

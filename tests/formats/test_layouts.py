@@ -32,6 +32,7 @@ def judged(verdict):
 
 
 @every_layout
+@pytest.mark.sample(5)
 def test_every_size_reads_back(read, name):
     layout, random = LAYOUTS[name], Random(name)
     for size in SIZES:
@@ -58,6 +59,7 @@ def test_every_size_reads_back(read, name):
         ["cell short", "cell too many", "stray letter", "row missing", "row too many"]
     ),
 )
+@pytest.mark.sample(4)
 def test_one_damaged_board_changes_no_other_verdict(read, name, size, seed, victim, row, damage):
     layout, boards = LAYOUTS[name], generate(5, size, filled=0.7, broken=0.5, seed=seed)
     symbols = written(boards, size, BASE_36[1:])
@@ -89,6 +91,7 @@ RESAVES = {
 
 
 @every_layout
+@pytest.mark.sample(2, rest="slow")
 def test_saved_another_way(read, name):
     text = LAYOUTS[name].write(written(generate(3, broken=0.5), 9, BASE_36[1:]), 9)
     expected = [(judged(verdict), verdict.get("id")) for verdict in read(text)]
@@ -108,6 +111,7 @@ NOISE = [
 
 @every_layout
 @pytest.mark.slow
+@pytest.mark.sample(5)
 def test_fuzzed_input_gives_verdicts_or_a_clean_refusal(read, name):
     random, accepted = Random(name), 0
     for _ in range(20):

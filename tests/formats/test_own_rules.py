@@ -123,6 +123,7 @@ RECORDS = [
 
 
 @pytest.mark.parametrize(("fields", "expected"), RECORDS, ids=lambda case: str(case)[:50])
+@pytest.mark.sample(3, rest="slow")
 def test_a_records_rules_in_every_container_alone_among_others_and_late(read, fields, expected):
     plain, record = {"board": SOLVED}, {"board": SOLVED} | fields
     for write in WRITERS:

@@ -64,6 +64,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.sample(3, rest="slow")
 def test_a_damaged_final_board_is_malformed(damage):
     for random, puzzle, drafts, final in cases(2, 300):
         with pytest.MonkeyPatch.context() as patch:  # These styles take only whole squares.
@@ -74,6 +75,7 @@ def test_a_damaged_final_board_is_malformed(damage):
         assert validate(text, givens=puzzle, extract=True).status == "malformed", text
 
 
+@pytest.mark.slow
 def test_a_reply_that_is_cut_short_never_gets_the_verdict_of_a_decoy():
     for random, puzzle, drafts, final in cases(3, 1500):
         before, board, _ = reply(random, puzzle, drafts, final)
@@ -168,6 +170,7 @@ def test_an_untouched_puzzle_is_valid_but_not_solved():
     "unit", [*'1 [(<|\\\n-A*`."', "1 ", "[1,", "<think>", "Row 1: ", "1 2 3 4\n"]
 )
 @pytest.mark.slow
+@pytest.mark.sample(4)
 def test_a_long_reply_of_one_thing_is_read_within_the_tests_time_limit(unit):
     """In quadratic time, any of these would take hours."""
     assert graded(f"x{unit * (400_000 // len(unit))}x") in ("no_board", "wrong_size", "bad_shape")

@@ -1,12 +1,16 @@
 import pytest
 
 from sudokuq.ledger.partitions import Placement
-from tests.support.processes import SERVERS, RedisServer
+from tests.support.processes import REDIS_SERVER, RedisServer
+from tests.support.servers import builds
+
+# fakeredis is several times slower, so it is among the quick tests only where it must stand in.
+SERVERS = [*builds(), pytest.param("fakeredis", marks=[pytest.mark.matrix] if REDIS_SERVER else [])]
 
 
 def pytest_generate_tests(metafunc):
     if "server" in metafunc.fixturenames:
-        names = ["cluster"] if metafunc.config.option.cluster else [*SERVERS, "fakeredis"]
+        names = ["cluster"] if metafunc.config.option.cluster else SERVERS
         metafunc.parametrize("server", names, indirect=True, scope="package")
 
 

@@ -70,6 +70,7 @@ def test_the_autoscaler_watches_every_queue_of_a_real_deployment(folder, kind, q
     assert ("Deployment", scaler["scaleTargetRef"]["name"]) in MANIFESTS
 
 
+@pytest.mark.slow
 def test_the_commands_start_and_pass_their_probes(deploy, resources):
     here, port = deploy(api_token="secret"), free_port()
     worker, gateway = container("sudokuq-worker"), container("sudokuq-gateway")

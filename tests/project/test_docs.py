@@ -7,16 +7,17 @@ instead. `sh` blocks need Docker, a cluster or a terminal of their own, and are 
 
 import doctest
 import re
+import shlex
 import shutil
-import subprocess
 import sys
 
 import pytest
 
-from tests.support.processes import ROOT
+from tests.support.processes import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+NEEDS_A_SHELL = re.compile(r"[|&;<>$*#]")
 
 
 @pytest.mark.parametrize(
@@ -26,16 +27,19 @@ BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 )
 def test_examples(service, tmp_path, page):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    options = {"cwd": tmp_path, "env": service.env, "text": True, "capture_output": True}
+    options = {"cwd": tmp_path, "env": service.env}
     for name, language, code in BLOCK.findall(page.read_text()):
         if name:
             (tmp_path / name).write_text(code)
         elif language == "python":
-            done = subprocess.run([sys.executable, "-c", code], **options)
+            done = run(sys.executable, "-c", code, **options)
             assert done.returncode == 0, done.stderr
         elif language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", code, re.MULTILINE):
-                done = subprocess.run(command, shell=True, **options)
+                words = (
+                    ["sh", "-c", command] if NEEDS_A_SHELL.search(command) else shlex.split(command)
+                )
+                done = run(*words, **options)
                 same = doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS)
                 assert done.returncode in (0, 1), done.stderr
                 assert same, f"{command}\n{done.stdout}{done.stderr}"

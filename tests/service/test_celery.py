@@ -117,6 +117,7 @@ def test_with_events_a_worker_sends_heartbeats(own_redis, deploy, resources):
     ],
     ids=["cgroup-v2", "cgroup-v1", "affinity"],
 )
+@pytest.mark.sample(3, rest="slow")
 def test_the_default_concurrency_is_the_cores_that_may_be_used(
     deploy, program, tmp_path, command, cgroup, files
 ):

@@ -36,6 +36,7 @@ def test_nothing_is_published_beyond_loopback_and_workers_can_be_scaled(services
     assert not services["worker"].keys() & {"ports", "container_name"}
 
 
+@pytest.mark.slow
 def test_a_job_goes_through_the_services(services, receiver, program, tmp_path, resources):
     program("redis-server")
     ports = {name: free_port() for name in services if name.startswith("redis")}

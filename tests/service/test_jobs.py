@@ -49,6 +49,7 @@ def test_a_job_and_its_json(service):
     ]
 
 
+@pytest.mark.slow
 def test_many_chunks_from_a_file(service, tmp_path):
     boards = generate(45_000)
     (tmp_path / "boards.txt").write_bytes(as_text(boards))

@@ -67,6 +67,7 @@ def test_local_ends_if_its_worker_dies(deploy):
     assert (process.returncode, b"the worker ended" in errors) == (3, True)
 
 
+@pytest.mark.slow
 def test_up_keeps_jobs_in_its_folder_and_stops_on_ctrl_c(program, tmp_path):
     program("redis-server")
     port, http_port = free_port(), free_port()

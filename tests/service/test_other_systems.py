@@ -30,6 +30,7 @@ def test_the_main_job_on_macos(deploy):
     assert (process.returncode, output.decode().endswith(SUMMARY)) == (1, True), errors
 
 
+@pytest.mark.slow
 def test_a_spawned_child_may_start_slowly_and_imports_nothing_from_the_current_folder(
     deploy, tmp_path, resources
 ):
@@ -47,6 +48,7 @@ def test_a_spawned_child_may_start_slowly_and_imports_nothing_from_the_current_f
     assert worker.popen.wait(20) == 0
 
 
+@pytest.mark.slow
 def test_local_says_why_its_worker_cannot_check(tmp_path):
     broken = macos_and(tmp_path, "sys.modules['numpy'] = None")
     done = sudokuq("submit", BOARDS, "--local", env=environment(**broken))
@@ -55,6 +57,7 @@ def test_local_says_why_its_worker_cannot_check(tmp_path):
     assert "numpy" in done.stderr
 
 
+@pytest.mark.slow
 def test_commands_and_clients_on_windows(service):
     env = service.env | WINDOWS
     assert sudokuq("check", BOARDS, env=env).stdout.endswith(SUMMARY)

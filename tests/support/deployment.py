@@ -16,25 +16,15 @@ from sudokuq import Client
 from sudokuq.ledger import upkeep
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.settings import Settings
-from tests.support.processes import SCRIPTS, Process, environment, eventually
+from tests.support.processes import SCRIPTS, Process, environment, eventually, run
 
 # Variables that make a Python process on Linux lack what these systems lack.
 MACOS = {"PYTHONPATH": str(Path(__file__).with_name("macos"))}
 WINDOWS = {"PYTHONPATH": str(Path(__file__).with_name("windows"))}
 
 
-def sudokuq(*arguments, env=None, stdin=b"", cwd=None):
-    """Run the command to its end. Its output comes back as text."""
-    done = subprocess.run(
-        [SCRIPTS / "sudokuq", *map(str, arguments)],
-        input=stdin.encode() if isinstance(stdin, str) else stdin,
-        env=env or environment(),
-        cwd=cwd,
-        capture_output=True,
-        timeout=150,
-    )
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    return done
+def sudokuq(*arguments, **options):
+    return run("sudokuq", *arguments, **options)
 
 
 def spawned_children(process):
@@ -113,8 +103,7 @@ class Deployment(ExitStack):
         return http
 
     def healthy(self):
-        command = ["sudokuq-worker", "--health"]
-        return subprocess.run(command, env=self.env, capture_output=True).returncode == 0
+        return run("sudokuq-worker", "--health", env=self.env).returncode == 0
 
     def workers(self):
         command = ("ZRANGE", self.keys.workers, 0, -1)

@@ -15,12 +15,11 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from sudokuq_producer.local.processes import free_port
+from tests.support import forking
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS = Path(sys.executable).parent
 REDIS_SERVER = shutil.which("redis-server")
-OLDEST_REDIS = "redis-server-6.2"
-SERVERS = ("redis-server", OLDEST_REDIS, "valkey-server")
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 
 
@@ -42,6 +41,19 @@ def environment(**variables):
     return kept | {"PATH": path} | {name: str(value) for name, value in variables.items()}
 
 
+def run(*command, env=None, stdin=b"", cwd=None):
+    """Run the command to its end. Its output comes back as text."""
+    command, env = list(map(str, command)), env or environment()
+    stdin = stdin.encode() if isinstance(stdin, str) else stdin
+    options = {"env": env, "cwd": cwd, "input": stdin, "timeout": 150}
+    if forking.can_fork(command, env):
+        done = forking.run(command, **options)
+    else:
+        done = subprocess.run(command, capture_output=True, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
+
+
 class Process:
     def __init__(self, command, log_path, env=None, cwd=ROOT):
         self.command, self.log_path = list(map(str, command)), Path(log_path)
@@ -49,6 +61,10 @@ class Process:
         self.start()
 
     def start(self):
+        if forking.can_fork(self.command, self.env):
+            log = self.log_path
+            self.popen = forking.Forked(self.command, self.env, self.cwd, log, log)
+            return
         with self.log_path.open("ab") as log:
             self.popen = subprocess.Popen(
                 self.command,

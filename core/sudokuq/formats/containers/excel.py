@@ -38,7 +38,8 @@ def sheets(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
         for name in workbook.sheet_names:
-            rows: list[list[Any]] = workbook.get_sheet_by_name(name).to_python(False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            rows: list[list[Any]] = sheet.to_python(False)
             if places := valueless.get(name):
                 width = max(len(rows[0]) if rows else 0, *(column + 1 for _, column in places))
                 rows += [[] for _ in range(len(rows), max(places)[0] + 1)]
