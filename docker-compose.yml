@@ -53,7 +53,8 @@ services:
     restart: unless-stopped
     stop_grace_period: 10s
     healthcheck:
-      test: ["CMD", "python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"]
+      # With no space in any argument, because Podman would split it there.
+      test: ["CMD", "python", "-c", "__import__('urllib.request').request.urlopen('http://127.0.0.1:8000/healthz')"]
       interval: 10s
       timeout: 5s
       start_period: 20s
@@ -64,6 +65,12 @@ services:
     profiles: ["webhooks"]
     command: ["sudokuq", "notify", "${WEBHOOK_URL:-}"]
     restart: unless-stopped
+    healthcheck:
+      # Redis answers, and holds a notifier's place among the events.
+      test: ["CMD-SHELL", "sudokuq status | grep -q ^notifier"]
+      interval: 10s
+      timeout: 5s
+      start_period: 20s
 
   # docker compose run --rm producer submit examples/boards.txt --wait
   producer:

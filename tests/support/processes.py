@@ -41,11 +41,11 @@ def environment(**variables):
     return kept | {"PATH": path} | {name: str(value) for name, value in variables.items()}
 
 
-def run(*command, env=None, stdin=b"", cwd=None):
+def run(*command, env=None, stdin=b"", cwd=None, timeout=150):
     """Run the command to its end. Its output comes back as text."""
     command, env = list(map(str, command)), env or environment()
     stdin = stdin.encode() if isinstance(stdin, str) else stdin
-    options = {"env": env, "cwd": cwd, "input": stdin, "timeout": 150}
+    options = {"env": env, "cwd": cwd, "input": stdin, "timeout": timeout}
     if forking.can_fork(command, env):
         done = forking.run(command, **options)
     else:

@@ -1,0 +1,151 @@
+"""The Compose files in real containers, started by the commands that the docs show."""
+
+import gzip
+import json
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from standardwebhooks import Webhook
+
+from tests.containers.project import PATIENCE_SECONDS, Project, documented, what_is_missing
+from tests.support import reference
+from tests.support.boards import INVALID, as_text, generate
+from tests.support.deployment import json_lines
+from tests.support.processes import eventually
+from tests.support.receiver import SECRET
+
+pytestmark = [pytest.mark.containers, pytest.mark.timeout(2 * PATIENCE_SECONDS)]
+
+GATEWAY = "http://127.0.0.1:8000"
+ONE_REDIS = {
+    "files": ["docker-compose.yml"],
+    "masters": ["redis"],
+    "lines": documented("README.md"),
+}
+CLUSTER = {
+    "files": ["docker-compose.yml", "docker-compose.cluster.yml"],
+    "masters": ["redis", "redis-2", "redis-3"],
+    "lines": documented("docs/operating.md", "docker-compose.cluster.yml"),
+}
+BOARDS, COPIES = generate(2000), 300
+# No board breaks these. They keep every worker process busy with a chunk for several seconds.
+BUSY_WORK = {"constraints": [{"type": "palindrome", "cells": [[0, 0], [0, 0]]}] * 600}
+
+
+class Service(Project):
+    def __init__(self, files, masters, lines):
+        super().__init__(*files)
+        self.up_line, self.submit_line = lines
+        self.expected = {(name, "healthy"): 1 for name in (*masters, "gateway")}
+        self.expected["worker", "healthy"] = 3
+
+    def up(self):
+        self.sh(self.up_line)
+        self.wait_until_healthy()
+
+    def wait_until_healthy(self, *more):
+        expected = self.expected | {(name, "healthy"): 1 for name in more}
+        try:
+            eventually(lambda: self.health() == expected, 120, every=0.5)
+        except AssertionError:
+            pytest.fail(f"{self.health()}\n{self.sh('docker compose logs --tail 20')}")
+        eventually(lambda: get("/v1/status")["workers"] == 3)
+
+
+@pytest.fixture(scope="module", params=[ONE_REDIS, CLUSTER], ids=["one Redis", "cluster"])
+def running(request):
+    if missing := what_is_missing():
+        pytest.exit(missing, returncode=1)
+    with Service(**request.param) as service:
+        yield service
+
+
+@pytest.fixture
+def service(running):
+    """Whatever the last test killed is started again."""
+    running.up()
+    return running
+
+
+def request(method, path, **options):
+    answer = httpx.request(method, GATEWAY + path, timeout=90, trust_env=False, **options)
+    return answer.raise_for_status()
+
+
+def get(path):
+    return request("GET", path).json()
+
+
+def counter(name):
+    families = text_string_to_metric_families(request("GET", "/metrics").text)
+    return sum(each.value for family in families for each in family.samples if each.name == name)
+
+
+def ended(job_id):
+    return eventually(
+        lambda: (job := get(f"/v1/jobs/{job_id}?wait=60"))["finished_at"] and job, 300
+    )
+
+
+def job_that_loses_a_worker(service):
+    """Kill a worker's container in mid-job, check the counts, and give the finished job."""
+    counted, resent = counter("sudokuq_boards_total"), counter("sudokuq_chunks_resent_total")
+    victim = service.sh("docker compose ps --quiet worker").split()[0]
+    body, query = gzip.compress(as_text(BOARDS), 1) * COPIES, {"rules": json.dumps(BUSY_WORK)}
+    job_id = request("POST", "/v1/jobs", content=body, params=query).json()["id"]
+    service.sh(f"docker kill {victim}")
+    assert get(f"/v1/jobs/{job_id}")["state"] == "running"
+
+    job, total = ended(job_id), len(BOARDS) * COPIES
+    valid = COPIES * sum(verdict["valid"] for verdict in reference.verdicts(BOARDS))
+    assert (job["state"], job["checked"]) == ("done", total)
+    assert (job["valid"], job["invalid"], job["malformed"]) == (valid, total - valid, 0)
+    assert counter("sudokuq_boards_total") == counted + total
+    assert counter("sudokuq_chunks_resent_total") > resent
+    return job
+
+
+def test_the_documented_commands_check_boards_and_serve_the_page(service):
+    printed = service.sh(service.submit_line, status=1)  # Some of the examples are bad boards.
+    assert printed.endswith("4 boards: 2 valid (1 solved), 1 invalid, 1 malformed\n")
+    assert (
+        json.loads(service.sh("docker compose run --rm producer status --json"))["warnings"] == []
+    )
+    assert request("GET", "/").text.startswith("<!doctype html>")
+
+
+def test_a_killed_worker_loses_and_doubles_nothing(service):
+    job_that_loses_a_worker(service)
+
+
+def test_finished_and_waiting_jobs_outlive_their_containers(service):
+    def submit():
+        return request("POST", "/v1/jobs", content=INVALID).json()["id"]
+
+    finished = ended(submit())
+    service.sh("docker compose stop worker")
+    waiting = submit()
+    assert get(f"/v1/jobs/{waiting}")["state"] == "queued"
+    service.sh("docker compose down")
+    assert service.health() == {}
+    service.up()
+    assert (get(f"/v1/jobs/{finished['id']}"), ended(waiting)["invalid"]) == (finished, 1)
+
+
+def test_the_webhooks_profile_delivers_the_end_of_a_job_that_lost_a_worker(service, resources):
+    receiver, (line,) = f"{service.name}-receiver", documented("docs/operating.md", "webhooks up")
+    as_python = f"--detach --no-deps --name {receiver} --entrypoint python producer"
+    service.sh(f"docker compose run {as_python} tests/containers/receiver.py")
+    resources.callback(service.sh, f"docker rm --force {receiver}")
+    resources.callback(service.sh, "docker compose rm --stop --force notifier")
+    service.sh(line, WEBHOOK_URL=f"http://{receiver}:8080/hook", SUDOKUQ_WEBHOOK_SECRET=SECRET)
+    service.wait_until_healthy("notifier")
+    job = job_that_loses_a_worker(service)
+
+    def delivered():
+        posts = json_lines(service.sh(f"docker logs {receiver}"))
+        events = [Webhook(SECRET).verify(body, headers) for body, headers in posts]
+        return [event["data"] for event in events if event["data"]["id"] == job["id"]]
+
+    assert eventually(delivered, 60, every=0.5)[0] == job
