@@ -37,15 +37,23 @@ services:
     volumes: ["redis-3-data:/data"]
     networks: {default: {ipv4_address: 172.28.0.13}}
 
-  # Makes a cluster of them, unless they are one already.
+  # Makes a cluster of them, unless they are one already, and waits until each of them serves.
   join:
     image: redis:7-alpine
     command:
       - sh
       - -c
-      - >
-        redis-cli -u redis://172.28.0.11:6379 cluster info | grep -q cluster_slots_assigned:16384 ||
-        redis-cli --cluster create 172.28.0.11:6379 172.28.0.12:6379 172.28.0.13:6379 --cluster-yes
+      - |
+        nodes='172.28.0.11:6379 172.28.0.12:6379 172.28.0.13:6379'
+        says() { redis-cli -u "redis://$$1" cluster info | grep -q "$$2"; }
+        says 172.28.0.11:6379 cluster_slots_assigned:16384 ||
+          redis-cli --cluster create $$nodes --cluster-yes || exit
+        for node in $$nodes; do
+          until says $$node cluster_state:ok; do
+            [ $$((waited += 1)) -le 60 ] || { echo "$$node does not serve"; exit 1; }
+            sleep 1
+          done
+        done
     depends_on:
       redis: {condition: service_healthy}
       redis-2: {condition: service_healthy}

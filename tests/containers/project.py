@@ -47,12 +47,12 @@ class Project:
     def __exit__(self, *exc_info):
         self.sh("docker compose --profile '*' down --volumes --remove-orphans --rmi local")
 
-    def sh(self, line, status=0, **variables):
+    def sh(self, line, **variables):
         """Type a line in the project's folder. Gives what it prints."""
         line = line.replace("docker compose", self._compose)
         env = environment(**self._variables, **variables)
         done = run("sh", "-c", line, env=env, cwd=ROOT, timeout=PATIENCE_SECONDS)
-        assert done.returncode == status, f"{line}\n{done.stdout}{done.stderr}"
+        assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
         return done.stdout
 
     def health(self):

@@ -1,6 +1,5 @@
 """The Compose files in real containers, started by the commands that the docs show."""
 
-import gzip
 import json
 
 import httpx
@@ -28,9 +27,9 @@ CLUSTER = {
     "masters": ["redis", "redis-2", "redis-3"],
     "lines": documented("docs/operating.md", "docker-compose.cluster.yml"),
 }
-BOARDS, COPIES = generate(2000), 300
-# No board breaks these. They keep every worker process busy with a chunk for several seconds.
-BUSY_WORK = {"constraints": [{"type": "palindrome", "cells": [[0, 0], [0, 0]]}] * 600}
+BOARDS, COPIES = generate(2000, 4), 30
+# No board breaks these. They make the job last for seconds, in hundreds of chunks.
+BUSY_WORK = {"constraints": [{"type": "palindrome", "cells": [[0, 0]] * 500}] * 100}
 
 
 class Service(Project):
@@ -64,8 +63,18 @@ def running(request):
 @pytest.fixture
 def service(running):
     """Whatever the last test killed is started again."""
-    running.up()
+    if running.health() != running.expected:
+        running.up()
     return running
+
+
+@pytest.fixture
+def long_job(tmp_path):
+    """A folder with its boards and its rules."""
+    (tmp_path / "boards.txt").write_bytes(as_text(BOARDS) * COPIES)
+    (tmp_path / "rules.json").write_text(json.dumps(BUSY_WORK))
+    tmp_path.chmod(0o755)  # The container has a user of its own.
+    return tmp_path
 
 
 def request(method, path, **options):
@@ -88,14 +97,18 @@ def ended(job_id):
     )
 
 
-def job_that_loses_a_worker(service):
+def job_that_loses_a_worker(service, folder):
     """Kill a worker's container in mid-job, check the counts, and give the finished job."""
     counted, resent = counter("sudokuq_boards_total"), counter("sudokuq_chunks_resent_total")
-    victim = service.sh("docker compose ps --quiet worker").split()[0]
-    body, query = gzip.compress(as_text(BOARDS), 1) * COPIES, {"rules": json.dumps(BUSY_WORK)}
-    job_id = request("POST", "/v1/jobs", content=body, params=query).json()["id"]
+    victim, *others = service.sh("docker compose ps --quiet worker").split()
+    service.sh("docker compose stop worker")  # Or they would keep pace with the upload.
+    producer = f"docker compose run --rm --no-deps --volume {folder}:/job:ro producer"
+    job_id = service.sh(f"{producer} submit /job/boards.txt --rules /job/rules.json").split()[-1]
+    service.sh(f"docker start {victim}")
+    eventually(lambda: get(f"/v1/jobs/{job_id}")["checked"], 60)
     service.sh(f"docker kill {victim}")
     assert get(f"/v1/jobs/{job_id}")["state"] == "running"
+    service.sh(f"docker start {' '.join(others)}")
 
     job, total = ended(job_id), len(BOARDS) * COPIES
     valid = COPIES * sum(verdict["valid"] for verdict in reference.verdicts(BOARDS))
@@ -107,16 +120,19 @@ def job_that_loses_a_worker(service):
 
 
 def test_the_documented_commands_check_boards_and_serve_the_page(service):
-    printed = service.sh(service.submit_line, status=1)  # Some of the examples are bad boards.
-    assert printed.endswith("4 boards: 2 valid (1 solved), 1 invalid, 1 malformed\n")
+    # Some of the examples are bad boards. Podman 4.3 loses the status of a container under --rm.
+    for line in (service.submit_line, service.submit_line.replace("--rm ", "")):
+        printed = service.sh(f"{line}; echo $?")
+        assert "\n4 boards: 2 valid (1 solved), 1 invalid, 1 malformed\n" in printed
+    assert printed.endswith("\n1\n")
     assert (
         json.loads(service.sh("docker compose run --rm producer status --json"))["warnings"] == []
     )
     assert request("GET", "/").text.startswith("<!doctype html>")
 
 
-def test_a_killed_worker_loses_and_doubles_nothing(service):
-    job_that_loses_a_worker(service)
+def test_a_killed_worker_loses_and_doubles_nothing(service, long_job):
+    job_that_loses_a_worker(service, long_job)
 
 
 def test_finished_and_waiting_jobs_outlive_their_containers(service):
@@ -133,7 +149,9 @@ def test_finished_and_waiting_jobs_outlive_their_containers(service):
     assert (get(f"/v1/jobs/{finished['id']}"), ended(waiting)["invalid"]) == (finished, 1)
 
 
-def test_the_webhooks_profile_delivers_the_end_of_a_job_that_lost_a_worker(service, resources):
+def test_the_webhooks_profile_delivers_the_end_of_a_job_that_lost_a_worker(
+    service, long_job, resources
+):
     receiver, (line,) = f"{service.name}-receiver", documented("docs/operating.md", "webhooks up")
     as_python = f"--detach --no-deps --name {receiver} --entrypoint python producer"
     service.sh(f"docker compose run {as_python} tests/containers/receiver.py")
@@ -141,7 +159,7 @@ def test_the_webhooks_profile_delivers_the_end_of_a_job_that_lost_a_worker(servi
     resources.callback(service.sh, "docker compose rm --stop --force notifier")
     service.sh(line, WEBHOOK_URL=f"http://{receiver}:8080/hook", SUDOKUQ_WEBHOOK_SECRET=SECRET)
     service.wait_until_healthy("notifier")
-    job = job_that_loses_a_worker(service)
+    job = job_that_loses_a_worker(service, long_job)
 
     def delivered():
         posts = json_lines(service.sh(f"docker logs {receiver}"))

@@ -27,7 +27,7 @@ def services(program, receiver, pytestconfig):
     env = environment(WEBHOOK_URL=receiver.url, SUDOKUQ_WEBHOOK_SECRET=SECRET)
     env["COMPOSE_FILE"] = ":".join(files)
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, check=True)
-    return json.loads(done.stdout)["services"]
+    return json.loads(done.stdout.replace(b"$$", b"$"))["services"]
 
 
 def test_nothing_is_published_beyond_loopback_and_workers_can_be_scaled(services):
