@@ -1,5 +1,6 @@
-"""More workers: how many one Redis feeds, and 1 process against 2."""
+"""More workers: how soon one helps, how many one Redis feeds, and 1 process against 2."""
 
+import time
 from functools import partial
 
 from benchmarks.measure import Row, Series, cpu_seconds, in_turn, timed
@@ -30,7 +31,20 @@ def clear_backlog(bench, concurrency, submit, valid):
     return seconds, *used
 
 
+def first_job_seconds(bench):
+    """From the start of a worker's process to the end of a job that was waiting for it."""
+    with bench.deploy() as ours:
+        job, began = ours.client.submit(bench.lines[:1]), time.time()
+        ours.worker(2, wait=False)
+        done = ours.client.wait(job.id, timeout=60)
+        assert done.valid == bench.valid[0]
+    return done.finished_at.timestamp() - began
+
+
 def rows(bench):
+    starts = Series(first_job_seconds(bench) for _ in range(3 * bench.repeats))
+    yield Row("from a worker's start to its first verdict, s", starts, at_most=1)
+
     def classic(client):
         return [client.submit(bench.boards) for _ in range(3)]
 

@@ -1,7 +1,6 @@
 """A Compose project of a test's own, on the engine that `docker` talks to."""
 
 import re
-import secrets
 import shutil
 from collections import Counter
 
@@ -37,15 +36,19 @@ def documented(page, words=""):
 class Project:
     """It has a name of its own, so it never touches a developer's containers or volumes."""
 
+    name = "sudokuq-test"
+
     def __init__(self, *files):
-        self.name, self._compose = f"sudokuq-test-{secrets.token_hex(2)}", _compose_command()
+        self._compose = _compose_command()
         self._variables = {"COMPOSE_PROJECT_NAME": self.name, "COMPOSE_FILE": ":".join(files)}
 
     def __enter__(self):
+        self.__exit__()  # An interrupted run may have left its containers.
+        self.sh("docker compose --profile '*' build")  # `up` would take the last run's images.
         return self
 
     def __exit__(self, *exc_info):
-        self.sh("docker compose --profile '*' down --volumes --remove-orphans --rmi local")
+        self.sh("docker compose --profile '*' down --volumes --remove-orphans")
 
     def sh(self, line, **variables):
         """Type a line in the project's folder. Gives what it prints."""

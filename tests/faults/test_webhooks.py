@@ -23,11 +23,10 @@ def receiver(resources):
 
 
 @pytest.fixture
-def impatient(tmp_path):
+def impatient(run_first):
     """The variables that make a notifier wait 1 s for an answer."""
     code = "from sudokuq_producer.notifier import receiver; receiver.ANSWER_SECONDS = 1"
-    (tmp_path / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": tmp_path}
+    return run_first(code)
 
 
 def cancelled(here, **options):

@@ -240,6 +240,18 @@ def test_junk_is_logged_and_dropped(deploy, tmp_path):
     assert not (tmp_path / "unpickled").exists()
 
 
+def test_a_new_worker_counts_at_once_and_loads_no_command_line_of_celerys(deploy, run_first):
+    """Its next sweep, and the end of a usual request for work, are an hour away."""
+    variables = run_first(
+        "import sys; sys.modules['celery.bin'] = None\n"
+        "from sudokuq_worker import app, sweeper\n"
+        "sweeper.SWEEP_SECONDS = app.conf.broker_transport_options['polling_interval'] = 3600"
+    )
+    deployment = deploy()
+    worker = deployment.worker(**variables)
+    assert (deployment.client.status().workers, "sitecustomize" in worker.log) == (1, False)
+
+
 def test_health_means_consuming(deploy):
     deployment = deploy(lease=1)
     healthy = deployment.healthy
