@@ -17,6 +17,8 @@ from tests.support.receiver import SECRET
 pytestmark = [pytest.mark.containers, pytest.mark.timeout(2 * PATIENCE_SECONDS)]
 
 GATEWAY = "http://127.0.0.1:8000"
+# Under Podman, containers may not reach each other for a minute after one has come or gone.
+SETTLE_SECONDS = 180
 ONE_REDIS = {
     "files": ["docker-compose.yml"],
     "masters": ["redis"],
@@ -46,10 +48,10 @@ class Service(Project):
     def wait_until_healthy(self, *more):
         expected = self.expected | {(name, "healthy"): 1 for name in more}
         try:
-            eventually(lambda: self.health() == expected, 120, every=0.5)
+            eventually(lambda: self.health() == expected, SETTLE_SECONDS, every=0.5)
         except AssertionError:
             pytest.fail(f"{self.health()}\n{self.sh('docker compose logs --tail 20')}")
-        eventually(lambda: get("/v1/status")["workers"] == 3)
+        eventually(lambda: get("/v1/status")["workers"] == 3, SETTLE_SECONDS)
 
 
 @pytest.fixture(scope="module", params=[ONE_REDIS, CLUSTER], ids=["one Redis", "cluster"])
@@ -78,8 +80,13 @@ def long_job(tmp_path):
 
 
 def request(method, path, **options):
-    answer = httpx.request(method, GATEWAY + path, timeout=90, trust_env=False, **options)
-    return answer.raise_for_status()
+    """As a caller would, it asks again while the gateway has lost Redis."""
+
+    def served():
+        answer = httpx.request(method, GATEWAY + path, timeout=90, trust_env=False, **options)
+        return answer.status_code != 503 and answer.raise_for_status()
+
+    return eventually(served, SETTLE_SECONDS, every=1)
 
 
 def get(path):
@@ -105,7 +112,7 @@ def job_that_loses_a_worker(service, folder):
     producer = f"docker compose run --rm --no-deps --volume {folder}:/job:ro producer"
     job_id = service.sh(f"{producer} submit /job/boards.txt --rules /job/rules.json").split()[-1]
     service.sh(f"docker start {victim}")
-    eventually(lambda: get(f"/v1/jobs/{job_id}")["checked"], 60)
+    eventually(lambda: get(f"/v1/jobs/{job_id}")["checked"], SETTLE_SECONDS)
     service.sh(f"docker kill {victim}")
     assert get(f"/v1/jobs/{job_id}")["state"] == "running"
     service.sh(f"docker start {' '.join(others)}")
@@ -166,4 +173,4 @@ def test_the_webhooks_profile_delivers_the_end_of_a_job_that_lost_a_worker(
         events = [Webhook(SECRET).verify(body, headers) for body, headers in posts]
         return [event["data"] for event in events if event["data"]["id"] == job["id"]]
 
-    assert eventually(delivered, 60, every=0.5)[0] == job
+    assert eventually(delivered, SETTLE_SECONDS, every=0.5)[0] == job

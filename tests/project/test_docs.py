@@ -2,7 +2,7 @@
 
 A `console` block is run, and must print what it shows; `...` stands for anything. A `python`
 block is run. A block headed by an HTML comment that names a file is written to that file
-instead. `sh` blocks need Docker, a cluster or a terminal of their own, and are not run.
+instead. `sh` blocks need Docker, a cluster or a terminal of their own, and are not run here.
 """
 
 import doctest

@@ -1,4 +1,4 @@
-"""docker-compose.yml, without Docker: its services' own commands run as local processes."""
+"""The Compose files, where there is no engine: their services' own commands run as local processes."""
 
 import json
 import shlex
