@@ -1,4 +1,4 @@
-"""The Compose files, where there is no engine: their services' own commands run as local processes."""
+"""The Compose files, with no engine: their services' own commands run as local processes."""
 
 import json
 import shlex
