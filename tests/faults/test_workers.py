@@ -252,6 +252,12 @@ def test_a_new_worker_counts_at_once_and_loads_no_command_line_of_celerys(deploy
     assert (deployment.client.status().workers, "sitecustomize" in worker.log) == (1, False)
 
 
+def test_a_worker_that_ends_on_an_error_exits_1(deploy, run_first):
+    broken = run_first("from sudokuq_worker import sweeper; sweeper.Sweeper = None")
+    worker = deploy().worker(wait=False, **broken)
+    assert (worker.popen.wait(30), "Unrecoverable error" in worker.log) == (1, True)
+
+
 def test_health_means_consuming(deploy):
     deployment = deploy(lease=1)
     healthy = deployment.healthy
