@@ -216,7 +216,6 @@ def test_refusal(read, content, words):
     ],
 )
 @pytest.mark.slow
-@pytest.mark.sample(3)
 def test_limits_hold_for_compressed_input_in_bounded_memory(read, start, filler):
     megabyte = gzip.compress(filler * (2**20 // len(filler)))
     bomb = gzip.compress(start) + megabyte * 1000

@@ -170,7 +170,6 @@ def test_an_untouched_puzzle_is_valid_but_not_solved():
     "unit", [*'1 [(<|\\\n-A*`."', "1 ", "[1,", "<think>", "Row 1: ", "1 2 3 4\n"]
 )
 @pytest.mark.slow
-@pytest.mark.sample(4)
 def test_a_long_reply_of_one_thing_is_read_within_the_tests_time_limit(unit):
     """In quadratic time, any of these would take hours."""
     assert graded(f"x{unit * (400_000 // len(unit))}x") in ("no_board", "wrong_size", "bad_shape")
