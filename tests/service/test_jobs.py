@@ -13,6 +13,8 @@ from tests.support.boards import EXAMPLES, INVALID, SOLVED, VALID, as_lines, as_
 from tests.support.deployment import dumped
 from tests.support.processes import eventually
 
+forks_on_purpose = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+
 
 def code_of(call):
     with pytest.raises(SudokuqError) as error:
@@ -173,6 +175,7 @@ def test_waiters_are_notified_and_do_not_poll(deploy, monkeypatch):
     assert deployment.client.wait(job.id).state == "done"
 
 
+@forks_on_purpose
 def test_a_client_works_on_both_sides_of_a_fork(service):
     def round_trips():
         jobs = (service.client.submit([INVALID] * count) for count in range(1, 20))
@@ -188,6 +191,7 @@ def test_a_client_works_on_both_sides_of_a_fork(service):
     assert os.waitpid(child, 0)[1] == 0
 
 
+@forks_on_purpose
 def test_an_async_client_works_after_a_fork_and_after_close(service):
     async def round_trip():
         job = await client.submit([INVALID])

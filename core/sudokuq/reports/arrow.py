@@ -165,4 +165,4 @@ def _by_board(outcomes: Outcomes, invalid_boards: Any, items: Any) -> Any:
 
 
 def _lists(lengths: Any, items: Any) -> Any:
-    return pa.ListArray.from_arrays(np.append(0, lengths.cumsum(dtype=np.int32)), items)
+    return pa.ListArray.from_arrays(np.concatenate(([0], lengths.cumsum()), dtype=np.int32), items)
