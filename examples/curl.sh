@@ -7,4 +7,4 @@ call() { curl -sS --fail-with-body -H "Authorization: Bearer ${SUDOKUQ_API_TOKEN
 job=$(call --data-binary "@$(dirname "$0")/boards.txt" -o /dev/null -w '%header{location}' "$gateway/v1/jobs")
 call "$gateway$job?wait=30"
 echo
-call -H 'Accept: text/csv' "$gateway$job/verdicts?only=invalid,malformed"
+call -H 'Accept: text/csv' "$gateway$job/verdicts?only=invalid,malformed,unchecked"

@@ -12,7 +12,7 @@ from sudokuq.flows.flow import Flow, T
 from sudokuq.flows.options import SubmitOptions, encoded
 from sudokuq.flows.session import Session
 from sudokuq.formats.python import Boards, is_quick_to_read, stream_of
-from sudokuq.models import AnyRules, Event, Job, ServiceStatus, Verdict, rule_options
+from sudokuq.models import AnyRules, Event, Job, Names, ServiceStatus, Verdict, rule_options
 from sudokuq.settings import Settings
 
 
@@ -47,9 +47,10 @@ class AsyncClient:
         metadata: Mapping[str, Any] | None = None,
         owner: str | None = None,
         extract: bool = False,
+        ignore: Names = (),
     ) -> Job:
         """Store a job and return it, giving up after `timeout` seconds without progress."""
-        read = partial(stream_of, boards, rule_options(rules), givens, ids, extract)
+        read = partial(stream_of, boards, rule_options(rules, ignore), givens, ids, extract)
         options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
         flow = operations.submit(self._session, read, options)
         quick = all(map(is_quick_to_read, (boards, givens, ids)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sudokuq.boards import BoardStream, Labels
 from sudokuq.rules.constraint_types import Flags
 from sudokuq.rules.job import JobRules
-from sudokuq.rules.outcomes import Counts, Outcomes, check
+from sudokuq.rules.outcomes import FILLED_MASK, Counts, Outcomes, check
 from sudokuq.rules.ragged import Indexes
 
 
@@ -38,20 +38,23 @@ class VerdictBlock:
 
     def flags(self) -> Flags:
         """(5, boards): what each board adds to each of the Counts."""
-        if len(self.sections) == 1:
-            return self.sections[0].flags()
-        flags = np.empty((len(Counts._fields), self.labels.count), np.bool_)
-        for section in self.sections:
-            flags[:, section.positions] = section.flags()
-        return flags
+        return self._in_order([section.flags() for section in self.sections])
 
-    def marks(self) -> NDArray[np.uint16]:
-        if len(self.sections) == 1:
-            return self.sections[0].marks
-        marks = np.empty(self.labels.count, np.uint16)
-        for section in self.sections:
-            marks[section.positions] = section.marks
-        return marks
+    def statuses(self) -> NDArray[np.uint16]:
+        return self._in_order([section.statuses for section in self.sections])
+
+    def filled(self) -> NDArray[np.int64]:
+        marks = self._in_order([section.marks for section in self.sections])
+        return np.asarray(marks & FILLED_MASK, np.int64)
+
+    def _in_order(self, arrays: list[NDArray[Any]]) -> NDArray[Any]:
+        """From an array for each section, whose last axis is its boards."""
+        if len(arrays) == 1:
+            return arrays[0]
+        joined = np.empty((*arrays[0].shape[:-1], self.labels.count), arrays[0].dtype)
+        for section, array in zip(self.sections, arrays, strict=True):
+            joined[..., section.positions] = array
+        return joined
 
     def shares(self, positions: Indexes) -> Iterator[Share]:
         if len(self.sections) == 1:

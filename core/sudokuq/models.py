@@ -1,6 +1,6 @@
 """The models that users receive. Each dumps to the JSON that every other door gives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
@@ -89,14 +89,18 @@ class Rules(_Frozen):
 
 #: Text is JSON or an f-puzzles link, and an object may be an f-puzzles puzzle.
 AnyRules = Rules | dict[str, Any] | str | None
+#: Of fields: one or several, each a name or a number from 1.
+Names = str | int | Iterable[str | int]
 
 
-def rule_options(rules: AnyRules) -> RuleOptions:
+def rule_options(rules: AnyRules, ignore: Names = ()) -> RuleOptions:
     if rules is None:
-        return NO_RULES
-    if isinstance(rules, str) or is_puzzle(rules):
-        return stated_rules(rules)
-    return _options(rules if isinstance(rules, Rules) else Rules.model_validate(rules))
+        options = NO_RULES
+    elif isinstance(rules, str) or is_puzzle(rules):
+        options = stated_rules(rules)
+    else:
+        options = _options(rules if isinstance(rules, Rules) else Rules.model_validate(rules))
+    return options.ignoring(ignore) if ignore else options
 
 
 @lru_cache(CACHED_RULES)
@@ -158,7 +162,7 @@ class Verdict(_Frozen):
     id: str | None = _absent_unless_set()
     file: str | None = _absent_unless_set()
     line: int | None = _absent_unless_set()
-    status: Literal["valid", "invalid", "malformed"]
+    status: Literal["valid", "invalid", "malformed", "unchecked"]
     valid: bool
     solved: bool
     filled: int
@@ -169,6 +173,9 @@ class Verdict(_Frozen):
     unchecked: list[str] | None = _absent_unless_set()
     error: Cause | None = _absent_unless_set()
     metadata: dict[str, Any] | None = _absent_unless_set()
+
+    def __bool__(self) -> bool:
+        return self.valid
 
 
 class Job(_Frozen):

@@ -21,10 +21,11 @@ from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.python import Board, Boards, in_reply, one_board, read_one, stream_of
 from sudokuq.formats.source.paths import path_sources
-from sudokuq.models import AnyRules, Verdict, rule_options
+from sudokuq.models import AnyRules, Names, Verdict, rule_options
 from sudokuq.reports import jsonl
+from sudokuq.reports.sentences import explain_unchecked
 from sudokuq.rules.kernel import repeated_digits
-from sudokuq.rules.outcomes import FILLED_MASK, Counts
+from sudokuq.rules.outcomes import Counts
 from sudokuq.rules.units import unit_table
 
 
@@ -45,14 +46,13 @@ class Verdicts(Sequence[Verdict]):
 
     @cached_property
     def solved(self) -> NDArray[np.bool_]:
-        """Whether each board is valid and full, with no rule left unchecked."""
+        """Whether each board is valid and full."""
         return self._flags("solved")
 
     @cached_property
     def filled(self) -> NDArray[np.int64]:
         """How many cells of each board hold a digit; 0 for a malformed one."""
-        marks = np.concatenate([np.empty(0, np.uint16), *(block.marks() for block in self._blocks)])
-        return np.asarray(marks & FILLED_MASK, np.int64)
+        return np.concatenate([np.empty(0, np.int64), *(block.filled() for block in self._blocks)])
 
     def _flags(self, count: str) -> NDArray[np.bool_]:
         flags = [block.flags()[Counts._fields.index(count)] for block in self._blocks]
@@ -75,6 +75,11 @@ class Verdicts(Sequence[Verdict]):
 
     def __len__(self) -> int:
         return len(self._polars_columns) if _asked_by_polars() else self._length
+
+    def __bool__(self) -> bool:
+        if _asked_by_polars():
+            return True
+        raise ValueError("the truth of many verdicts is ambiguous; use verdicts.valid.all()")
 
     def __repr__(self) -> str:
         return f"<{len(self)} verdicts, {np.count_nonzero(self.valid)} valid>"
@@ -109,31 +114,39 @@ def _models(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[Verdic
         yield from map(Verdict.model_validate_json, texts)
 
 
-def is_valid(board: Board, *, rules: AnyRules = None) -> bool:
-    """Whether the board keeps its rules. Raises `bad_input` on a malformed board."""
-    options = rule_options(rules)
-    if options.has_only_units:
-        with suppress(
-            MalformedError
-        ):  # Perhaps a puzzle, or an object. If not, we learn why below.
+def is_valid(
+    board: Board, *, rules: AnyRules = None, givens: Board | None = None, ignore: Names = ()
+) -> bool:
+    """Whether the board keeps its rules. Raises `bad_input` if it is malformed or unchecked."""
+    options = rule_options(rules, ignore)
+    if options.has_only_units and givens is None:
+        with suppress(MalformedError):  # Perhaps a puzzle or an object. If not, we learn why below.
             size, digits = read_one(board, options.size)
             table = unit_table(options.resolve(size).usual)
             return not np.count_nonzero(repeated_digits(np.frombuffer(digits, np.uint8), table))
-    verdict = Verdicts(one_board(board, options, None))[0]
+    verdict = Verdicts(one_board(board, options, givens))[0]
     if verdict.error:
         raise BadInputError(f"malformed board: {verdict.error.message}")
+    if verdict.status == "unchecked":
+        names = tuple(verdict.unchecked or ())
+        raise BadInputError(f"unchecked board: {explain_unchecked(names, 'ignore=')}")
     return verdict.valid
 
 
 def validate(
-    board: Board, *, rules: AnyRules = None, givens: Board | None = None, extract: bool = False
+    board: Board,
+    *,
+    rules: AnyRules = None,
+    givens: Board | None = None,
+    extract: bool = False,
+    ignore: Names = (),
 ) -> Verdict:
     """The verdict on one board. A malformed board is a verdict too.
 
     With `extract`, `board` is a model's reply or a list of chat messages, and its final board is
     judged. A puzzle that comes back untouched is valid, so a reward should look at `solved`.
     """
-    options = rule_options(rules)
+    options = rule_options(rules, ignore)
     if not extract:
         return Verdicts(one_board(board, options, givens))[0]
     try:
@@ -149,9 +162,10 @@ def validate_many(
     givens: Boards | None = None,
     ids: Iterable[object] | None = None,
     extract: bool = False,
+    ignore: Names = (),
 ) -> Verdicts:
     """The verdicts on many boards, in order."""
-    return Verdicts(stream_of(boards, rule_options(rules), givens, ids, extract))
+    return Verdicts(stream_of(boards, rule_options(rules, ignore), givens, ids, extract))
 
 
 def read_boards(
@@ -165,7 +179,9 @@ def read_boards(
     rules_field: str | int | None = None,
     rules: AnyRules = None,
     extract: bool = False,
-    keep: str | int | Iterable[str | int] = (),
+    keep: Names = (),
+    ignore: Names = (),
+    encoding: str | None = None,
 ) -> BoardFiles:
     """A file or a folder, to pass as `boards`. It is read as a stream, each time it is used.
 
@@ -177,11 +193,11 @@ def read_boards(
     kept = tuple(map(str, [keep] if isinstance(keep, str | int) else keep))
     sources = list(path_sources(os.fspath(path)))
     options = InputOptions(input_format, symbols, *names)
-    options = replace(options, extract=extract, keep=kept)
+    options = replace(options, extract=extract, keep=kept, encoding=encoding)
     return BoardFiles(
         sources,
         options,
         logging.getLogger("sudokuq").info,
         door="python",
-        rules=rule_options(rules),
+        rules=rule_options(rules, ignore),
     )

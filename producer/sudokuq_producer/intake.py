@@ -30,11 +30,12 @@ def open_inputs(
     variants: Sequence[str],
     regions: str | None,
     rules: str | None,
+    ignore: Sequence[str],
     **options: Any,
 ) -> BoardStream:
     shape = None if box is None else parse_box(box)
     flags = RuleOptions.checked(size, shape, variants, regions and _region_map(regions))
-    job_rules = flags if rules is None else _rules(rules).beneath(flags)
+    job_rules = (flags if rules is None else _rules(rules).beneath(flags)).ignoring(ignore)
     input_options, sources = InputOptions(**options), find_sources(inputs)
     if not inputs and is_terminal(sys.stdin):
         terminal.notice("reading boards from standard input; end with Ctrl-D")

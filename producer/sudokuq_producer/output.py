@@ -15,6 +15,8 @@ from sudokuq_producer.exits import Exit
 from sudokuq_producer.output_options import OutputOptions
 from sudokuq_producer.terminal import terminal
 
+_NOT_VALID = ("invalid", "malformed", "unchecked")
+
 
 class Output:
     def __init__(self, options: OutputOptions) -> None:
@@ -23,7 +25,7 @@ class Output:
         # Rows of verdicts and rows of counts do not go in one file.
         self._summary = summary or (bool(by) and form != "text")
         self._groups = Groups(by) if by else None
-        self._failing = frozenset(["unsolved"] if require_solved else ["invalid", "malformed"])
+        self._failing = frozenset(["unsolved"] if require_solved else _NOT_VALID)
         self._text = TextReport(
             self._only or self._failing,
             colour=terminal.colour,
@@ -33,7 +35,7 @@ class Output:
         self._render = csv.render_lines if form == "csv" else jsonl.render_lines
         if form == "github":
             self._render = Annotator(one_based, require_solved).render_lines
-            self._only = self._only or self._failing | {"unchecked"}
+            self._only = self._only or self._failing
         self._streams = not self._summary and form != "text"
         self._begun = False
 
@@ -46,7 +48,7 @@ class Output:
         """Whether further verdicts, of a job with these counts, would be listed as text."""
         if self._summary or self._text.full:
             return False
-        return max(count_selected(counts, self._text.only)) > self._text.listed
+        return count_selected(counts, self._text.only) > self._text.listed
 
     def verdicts(self, block: VerdictBlock) -> None:
         if self._groups:
@@ -67,7 +69,7 @@ class Output:
             self._begin(())
         else:
             self._end_in_figures({"total": total, **counts._asdict()})
-        return Exit.BAD_BOARDS if any(count_selected(counts, self._failing)) else Exit.OK
+        return Exit.BAD_BOARDS if count_selected(counts, self._failing) else Exit.OK
 
     def _end_in_words(self, counts: Counts, total: int, job_id: str | None) -> None:
         if not (self._summary or self._streams):

@@ -111,10 +111,11 @@ def test_an_annotation_names_the_only_file_and_escapes_commands(tmp_path):
     assert done.stdout.splitlines() == [
         rf"::error {place}=1,title=Invalid board 0 (id x\n%3A%3Awarning%3A%3A##\x5berror])"
         "::5 appears twice in column 0, at rows 0 and 5",
-        f"::warning {place}=3,title=Unsolved board 2::valid, but 'thermos' could not be checked",
+        f"::error {place}=3,title=Unchecked board 2"
+        "::'thermos' could not be checked; name what is no rule with --ignore",
         f"::error {place}=4,title=Malformed board 3"
         "::'%25' at row 0, column 0 is neither one of 1-9 nor an empty cell",
-        "4 boards: 2 valid, 1 invalid, 1 malformed; 1 with rules that could not be checked",
+        "4 boards: 1 valid, 1 invalid, 1 malformed, 1 unchecked",
     ]
     strict = sudokuq("check", VALID, "--format", "github", "--require-solved")
     assert strict.stdout.startswith("::error title=Unsolved board 0::valid, with 75 empty cells\n")

@@ -4,11 +4,12 @@ import asyncio
 import csv
 import io
 import json
+import re
 
 import pytest
 from celery import Celery
 
-from sudokuq import AsyncClient, SudokuqError, validate_many
+from sudokuq import AsyncClient, SudokuqError, read_boards, validate_many
 from tests.formats.test_own_rules import SIX, as_jsonl
 from tests.support.boards import SOLVED, VALID, as_lines, generate
 from tests.support.deployment import dumped, json_lines
@@ -28,7 +29,7 @@ def test_every_door_gives_the_same_verdicts(service, http):
     expected, url = dumped(validate_many(FEED, rules=JOB_RULES)), service.settings.redis_url
     job = service.client.wait(service.client.submit(FEED, rules=JOB_RULES).id)
     assert dumped(service.client.verdicts(job.id)) == expected
-    assert (job.valid, job.invalid, job.malformed, job.solved, job.unchecked) == (5, 4, 2, 2, 1)
+    assert (job.valid, job.invalid, job.malformed, job.solved, job.unchecked) == (4, 4, 2, 2, 1)
     assert [verdict.index for verdict in service.client.verdicts(job.id, only="unchecked")] == [9]
     for repeats in (1, 80):  # A long body is read in another way.
         body = {"boards": FEED * repeats, "rules": JOB_RULES}
@@ -64,6 +65,63 @@ def test_a_file_gives_the_same_through_the_queue_in_every_format(service, http, 
     assert (
         http.post("/v1/jobs", params=query, content=path.read_bytes()).json()["verdicts"]
         == verdicts
+    )
+
+
+def test_unchecked_is_a_status_at_every_door_and_ignore_waives_it(service, http, tmp_path):
+    records = [{"board": SOLVED, "level": 1}, {"board": SOLVED, "level": 1, "marks": ["r1c1"]}]
+    (path := tmp_path / "bank.jsonl").write_text(
+        as_jsonl([*records, records[1] | {"board": "55" + SOLVED[2:]}])
+    )
+    counts = {"total": 3, "valid": 1, "invalid": 1, "malformed": 0, "solved": 1, "unchecked": 1}
+    before = metric(http, "unchecked"), metric(http, "valid")
+    for command in (["check"], ["submit", "--wait"]):
+        done = service.run(*command, path, "--by", "level", "--format", "jsonl")
+        assert (done.returncode, json.loads(done.stdout)) == (1, counts | {"by": {"level": 1}})
+        assert "--ignore" in done.stderr
+    assert (metric(http, "unchecked"), metric(http, "valid")) == (before[0] + 1, before[1] + 1)
+    rows = csv.DictReader(
+        io.StringIO(service.run("check", path, "--only", "unchecked", "--format", "csv").stdout)
+    )
+    assert [(r["index"], r["status"], r["valid"], r["solved"]) for r in rows] == [
+        ("1", "unchecked", "false", "false")
+    ]
+    table = validate_many(read_boards(path)).to_arrow().to_pydict()
+    assert (table["status"], table["unchecked"]) == (
+        ["valid", "unchecked", "invalid"],
+        [None, ["marks"], ["marks"]],
+    )
+
+    path.write_text(as_jsonl(records))
+    assert [
+        service.run("check", path, *more).returncode
+        for more in ([], ["--keep", "marks"], ["--ignore", "marks"])
+    ] == [1, 1, 0]
+    assert (
+        service.client.wait(service.client.submit(read_boards(path, ignore="marks")).id).solved == 2
+    )
+    assert (
+        http.post("/v1/jobs?wait=30&ignore=marks", content=path.read_bytes()).json()["solved"] == 2
+    )
+    worded = fpuzzle(ruleset="Corners are odd.")
+    job = service.client.wait(service.client.submit([SMALL], rules=worded).id)
+    assert (job.checked, job.valid, job.unchecked) == (1, 0, 1)
+    assert (
+        service.client.wait(
+            service.client.submit([SMALL], rules=worded, ignore=["ruleset"]).id
+        ).solved
+        == 1
+    )
+    body = {"boards": [SMALL], "rules": worded}
+    assert [
+        http.post(f"/v1/jobs?wait=30{more}", json=body).json()["solved"]
+        for more in ("", "&ignore=ruleset")
+    ] == [0, 1]
+
+
+def metric(http, status):
+    return float(
+        re.search(rf'boards_total{{status="{status}"}} (\S+)', http.get("/metrics").text)[1]
     )
 
 
@@ -104,7 +162,9 @@ def test_explain_gives_a_boards_own_rules_and_a_sentence_for_each_violation(http
         assert found[at]["rules"]["constraints"] == FEED[at]["rules"]["constraints"]
     assert found[3]["sentences"] == [violation["message"] for violation in found[3]["violations"]]
     assert found[5]["rules"]["regions"][:6] == [0, 0, 0, 1, 0, 2]
-    assert found[9]["sentences"] == ["'skyscraper' could not be checked"]
+    assert found[9]["sentences"] == [
+        "'skyscraper' could not be checked; name what is no rule with ?ignore="
+    ]
 
 
 def test_a_query_string_takes_a_link_and_never_a_path(http, tmp_path):

@@ -123,12 +123,12 @@ def test_one_flaky_worker_refunds_no_attempts(own_redis, deploy, resources, arme
 def test_a_variant_that_a_worker_does_not_know_is_left_to_another(deploy, armed):
     deployment = deploy(max_attempts=2)
     client, boards = deployment.client, generate(45_000)
-    newer = [client.submit(some, rules={"variants": ["diagonal"]}) for some in ([VALID], boards)]
+    newer = [client.submit(some, rules={"variants": ["windoku"]}) for some in ([VALID], boards)]
     usual = client.submit([VALID])
     older = deployment.worker(app=FAULTY, FAULT_AT="older", FAULT_FILE=armed)
     assert client.wait(usual.id, timeout=30).state == "done"
     for job in newer:
-        said = f"left job {job.id} to a newer worker: this one does not know 'the rule diagonal'"
+        said = f"left job {job.id} to a newer worker: this one does not know 'the rule windoku'"
         eventually(lambda said=said: older.log.count(said) == 1)
         assert client.job(job.id).state == "queued"
     deployment.worker()

@@ -35,9 +35,9 @@ def short(constraint):
             {"killercage": [{"cells": LEFT, "value": "4"}, {"cells": LEFT}]},
             ["cage 00 10 =4", "cage 00 10"],
         ),
-        ({"extraregion": [{"cells": LEFT}]}, ["cage 00 10"]),
-        ({"diagonal-": True}, ["cage 00 11 22 33"]),
-        ({"diagonal+": True, "diagonal-": False}, ["cage 30 21 12 03"]),
+        ({"extraregion": [{"cells": LEFT}]}, ["region 00 10"]),
+        ({"diagonal-": True}, ["diagonal 00 11 22 33"]),
+        ({"diagonal+": True, "diagonal-": False}, ["diagonal 30 21 12 03"]),
         ({"thermometer": [{"lines": [TOP, LEFT]}]}, ["thermometer 00 01 02", "thermometer 00 10"]),
         ({"palindrome": [{"lines": [TOP]}]}, ["palindrome 00 01 02"]),
         ({"renban": [{"lines": [[*TOP, "R1C1"]]}]}, ["renban 00 01 02"]),
@@ -56,11 +56,11 @@ def short(constraint):
         ({"quadruple": [{"cells": LEFT, "values": [3, 1]}]}, ["contains 00 10 (1, 3)"]),
         ({"odd": [{"cell": "R1C1"}]}, ["allowed 00 (1, 3)"]),
         ({"even": [{"cell": "R1C1"}]}, ["allowed 00 (2, 4)"]),
-        ({"clone": [{"cells": ["R1C1"], "cloneCells": ["R2C3"]}]}, ["palindrome 00 12"]),
-        ({"minimum": [{"cell": "R1C1"}]}, ["thermometer 00 01", "thermometer 00 10"]),
+        ({"clone": [{"cells": ["R1C1"], "cloneCells": ["R2C3"]}]}, ["clone 00 12"]),
+        ({"minimum": [{"cell": "R1C1"}]}, ["minimum 00 01", "minimum 00 10"]),
         (
             {"maximum": [{"cell": cell} for cell in LEFT]},
-            ["thermometer 01 00", "thermometer 11 10", "thermometer 20 10"],
+            ["maximum 00 01", "maximum 10 11", "maximum 10 20"],
         ),
         ({"cells": {(1, 1): {"givenPencilMarks": [2, 4]}}}, ["allowed 11 (2, 4)"]),
     ],
@@ -102,7 +102,14 @@ RENBAN = {"renban": [{"lines": [TOP]}]}
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"author": "a", "ruleset": "Words.", "disabledlogic": ["x"], "zipper": []}, "solved"),
+        ({"author": "a", "disabledlogic": ["x"], "zipper": []}, "solved"),
+        ({"ruleset": "Normal 4x4 Sudoku rules apply. And that's it!"}, "solved"),
+        ({"ruleset": "Normal rules apply. Each cage's clue is one too high."}, ["ruleset"]),
+        ({"cage": [{"value": "title: A"}, {"cells": [], "value": "msgcorrect: Yes"}]}, "solved"),
+        ({"killercage": [{"cells": [], "value": "rules: Corners are odd."}]}, ["ruleset"]),
+        ({"cage": [{"cells": [], "value": "foglight"}]}, ["foglight"]),
+        ({"metadata": {"title": "A", "rules": "Corners are odd."}}, ["ruleset"]),
+        ({"metadata": {"antiking": "true", "antiknight": "false"}}, "invalid"),
         ({"cells": {(0, 0): {"centerPencilMarks": [4], "c": "#FFFFFF"}}}, "solved"),
         (RENBAN | {"line": [{"lines": [TOP[::-1]]}]}, "solved"),
         (RENBAN | {"circle": [{"cells": TOP[:1], "fromConstraint": "Renban"}]}, "solved"),
@@ -135,9 +142,8 @@ def test_without_a_solution_the_board_is_the_grid():
 
 
 def test_cells_of_another_kind_are_not_read_as_empty():
-    assert (
-        validate(fpuzzle(cells={(0, 0): {"digit": 1}, (0, 1): {"digit": 1}})).status == "malformed"
-    )
+    verdict = validate(fpuzzle(cells={(0, 0): {"digit": 1}, (0, 1): {"digit": 1}}))
+    assert (verdict.status, verdict.unchecked) == ("unchecked", ["digit"])
 
 
 def test_a_link_from_the_real_library():
@@ -253,4 +259,4 @@ def test_any_damage_to_a_puzzle_gives_a_verdict():
         puzzle = fpuzzle(cells={(0, 0): {"given": True} | cell}, negative=["ratio", "xv"])
         puzzle[random.choice(keys)] = random.choice([damaged, damaged, random.choice(junk)])
         statuses.add(validate(puzzle).status)
-    assert statuses == {"valid", "invalid", "malformed"}
+    assert statuses == {"valid", "invalid", "malformed", "unchecked"}

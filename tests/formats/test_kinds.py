@@ -127,7 +127,7 @@ READINGS = {
     ),
     "HoDoKu": (f":0000:x:{INVALID.replace('6', '+6')}:412 735::\n:0100:x:{VALID}:::\n", "iv"),
     "links": (lines(f"https://example.org/play?bd={b}&x=1" for b in (VALID, INVALID)), "vi"),
-    "side by side": (beside(VALID, SOLVED) + "\n" + beside(INVALID, SOLVED), "vsis"),
+    "side by side": (beside(VALID, CLUE) + "\n" + beside(INVALID, SOLVED), "vvis"),
     "side by side in a sheet": (beside(SOLVED, INVALID, VALID, gap=",,", separator=","), "siv"),
     "XML text": (
         f"<set><p>{VALID}</p><name>x</name><p>{INVALID}</p><last>{SOLVED}</last></set>",

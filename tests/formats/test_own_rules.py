@@ -14,7 +14,7 @@ from sudokuq import SudokuqError, read_boards, validate, validate_many
 from sudokuq.formats import batches, columns
 from tests.support import reference
 from tests.support.boards import SOLVED, VALID, as_lines, generate
-from tests.support.deployment import dumped, sudokuq
+from tests.support.deployment import dumped
 from tests.support.feed import FEED, FEED_STATUSES, JOB_RULES, SMALL
 
 PAIR = [[0, 0], [0, 1]]
@@ -87,9 +87,17 @@ RECORDS = [
     ({"type": "killer", "cages": []}, ["killer"]),
     ({"thermos": [PAIR], "arrows": [{"circle": [0, 0]}]}, ["arrows", "thermos"]),
     ({"is_diagonal": True}, ["is_diagonal"]),
-    ({"variant": "thermo, anti-knight"}, ["anti-knight", "thermo"]),
+    ({"variant": "thermo, Anti-Bishop"}, ["Anti-Bishop", "thermo"]),
+    ({"Variant": "DIAGONAL"}, "invalid"),
+    ({"variant": "Classic 9x9", "mode": "training", "type": "daily"}, "solved"),
+    ({"type": "Ripple Sudoku"}, ["Ripple Sudoku"]),
+    ({"antiknight": True, "arrows": "left", "cages": "?"}, ["antiknight", "arrows", "cages"]),
+    ({"cage_layout": "see the picture"}, ["cage_layout"]),
+    ({"rules": "Digits on a line must rise."}, ["rules"]),
+    ({"Rules Text": "Normal rules do not apply."}, ["Rules Text"]),
+    ({"ruleset": "Place the digits 1-9 once in every row, column and 3x3 box."}, "solved"),
     ({"variant_type": "daily-killer-hard"}, ["killer"]),
-    ({"type": "X-Sudoku", "diagonal": 1.0}, ["X-Sudoku", "diagonal"]),
+    ({"type": "X-Sudoku", "diagonal": 1.0}, "invalid"),
     (
         {"thermo_lines": [[0, 1]], "odd": [{"cell": "R1C1"}], "dots": [PAIR]},
         ["dots", "odd", "thermo_lines"],
@@ -117,7 +125,7 @@ RECORDS = [
     ({"board": SIX, "box_width": 2, "box_height": 3}, "invalid"),
     ({"size": 9, "box": [2, 3]}, "bad_rules"),
     ({"size": "large", "regions": "EU", "rules": "Normal rules apply.", "type": "easy"}, "solved"),
-    ({"size": 81, "box": [10, 20, 300, 400], "arrows": "left", "variants": 3, "x": 5}, "solved"),
+    ({"size": 81, "box": [10, 20, 300, 400], "variants": 3, "x": 5}, "solved"),
     ({"diagonal": False, "thermos": [], "constraints": "none", "regions": 9}, "solved"),
 ]
 
@@ -130,8 +138,7 @@ def test_a_records_rules_in_every_container_alone_among_others_and_late(read, fi
         for records in ([record], [plain] * 20 + [record] * 9):
             found = list(map(outcome, read(write(records))))
             assert found == ["solved" if r is plain else expected for r in records], write
-    if "extra" not in fields:  # Only its name could tell, so late.
-        assert outcome(read(as_jsonl([plain] * 400 + [record]))[-1]) == expected
+    assert outcome(read(as_jsonl([plain] * 400 + [record]))[-1]) == expected
 
 
 @pytest.mark.parametrize(
@@ -149,7 +156,7 @@ def test_a_records_rules_in_every_container_alone_among_others_and_late(read, fi
             },
             ["solved", ["killer"]],
         ),
-        ({"board": SOLVED, "config": {"variants": ["diagonal"], "type": "easy"}}, [["diagonal"]]),
+        ({"board": SOLVED, "config": {"variants": ["diagonal"], "type": "easy"}}, ["invalid"]),
         ({"puzzle": {"grid": SOLVED, "cages": [cage(1)]}}, ["invalid"]),
         ({"board": SOLVED, "meta": {"cages": [cage(1)], "size": 12}}, [["meta.cages"]]),
         (
@@ -336,22 +343,6 @@ def test_each_file_has_its_own_size(tmp_path):
     for name, board in {"a": SMALL, "b": SOLVED, "c": SIX}.items():
         (tmp_path / name).write_text(board)
     assert [verdict.solved for verdict in validate_many(read_boards(tmp_path))] == [True] * 3
-
-
-def test_what_is_not_checked_is_counted_named_and_never_solved(tmp_path):
-    words = {"board": SOLVED, "rules": "Digits on a line must rise."}
-    for name in "ab":
-        (tmp_path / name).write_text(as_jsonl([words, {"board": SOLVED, "thermos": [PAIR]}]))
-    done = sudokuq("check", tmp_path)
-    summary = "4 boards: 4 valid (2 solved), 0 invalid, 0 malformed; "
-    summary += "2 with rules that could not be checked\n"
-    assert (done.returncode, done.stdout) == (0, summary)
-    assert (done.stderr.count("in words"), done.stderr.count("cannot check 'thermos'")) == (1, 2)
-    done = sudokuq("check", tmp_path / "a", "--require-solved", "--only", "unchecked")
-    assert (done.returncode, done.stdout.splitlines()[0]) == (
-        1,
-        "line 2: valid, but 'thermos' could not be checked",
-    )
 
 
 @pytest.mark.parametrize("write", [as_jsonl, as_csv, as_parquet])

@@ -253,11 +253,11 @@ def test_a_newer_format_is_named_and_left_alone(here):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_an_unknown_variant_waits_aside_for_a_worker_that_knows_it(here, monkeypatch, version):
-    chunks = chunks_of("newer", 1, rules="9 3x3 diagonal")
+    chunks = chunks_of("newer", 1, rules="9 3x3 windoku")
     submit_in_format_1(here, chunks) if version == 1 else uploads.submit(here.ledger, chunks)
     with monkeypatch.context() as older:
-        older.setattr("sudokuq.rules.job.VARIANTS", VARIANTS.keys() - {"diagonal"})
-        assert claim(here).set_aside == [("newer", "the rule diagonal")]
+        older.setattr("sudokuq.rules.job.VARIANTS", VARIANTS.keys() - {"windoku"})
+        assert claim(here).set_aside == [("newer", "the rule windoku")]
         assert (claim(here).set_aside, expire_leases(here), pop(here, "small")) == ([], [], None)
         status = here.client.status()
         assert (status.waiting_boards, "need a newer worker" in status.warnings[-1]) == (3, True)

@@ -29,6 +29,11 @@ def restore(admin, keys):
             admin.zadd(name, value)
 
 
+def with_todays_status(verdict):
+    is_unchecked = verdict["valid"] and "unchecked" in verdict
+    return verdict | {"status": "unchecked", "valid": False} if is_unchecked else verdict
+
+
 @pytest.mark.usefixtures("first_partition")
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_jobs_in_every_state_open_and_finish(deploy, server, version):
@@ -41,6 +46,7 @@ def test_jobs_in_every_state_open_and_finish(deploy, server, version):
 
     opened = dumped(here.client.jobs([job["job"]["id"] for job in jobs]))
     for now, then in zip(opened, (job["job"] for job in jobs), strict=True):
+        then["valid"] -= then.get("unchecked", 0)  # Release 1.1 counted these boards twice.
         assert {key: now[key] for key in then} == then  # Later releases add keys.
     if version > 1:
         assert {job.id for job in here.client.list_jobs()} == {job["id"] for job in opened}
@@ -60,5 +66,5 @@ def test_jobs_in_every_state_open_and_finish(deploy, server, version):
             with pytest.raises(SudokuqError, match="cancelled"):
                 next(found)
         else:
-            assert dumped(found) == job["verdicts"]
+            assert dumped(found) == list(map(with_todays_status, job["verdicts"]))
     assert here.client.status().backlog_bytes == 0

@@ -150,7 +150,11 @@ def test_a_pasted_puzzle_is_drawn_with_its_clues_and_what_is_not_checked(page):
     sees(page, ".sentences", "The cage at (0, 0) adds up to 3, not 4")
     sees(page, "#findings", "Not checked: skyscraper.")
     type_at(page, 1, "3\n")
-    sees(page, "#headline", "some rules could not be checked")
+    sees(page, "#headline", "This board is unchecked")
+    sees(page, "[data-count=unchecked]", "1")
+    sees(page, "#findings", "name what is no rule with “Not a rule”")
+    page.get_by_role("button", name="Not a rule: skyscraper").click()
+    sees(page, "#headline", "Valid")
 
 
 def test_every_type_of_constraint_is_drawn_and_only_the_broken_are_marked(page):

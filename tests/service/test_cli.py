@@ -101,7 +101,7 @@ def test_only_filters_what_is_printed_but_not_the_exit_status():
         (["check", "no-such-file.txt"], 2, "cannot read no-such-file.txt"),
         (["check", "data/2026-01-05_puzzles"], 2, "cannot read"),
         (["check"], 2, "no boards"),
-        (["check", VALID, "--only", "odd"], 2, "malformed, unsolved"),
+        (["check", VALID, "--only", "odd"], 2, "malformed, unchecked"),
         (["check", "--no-such-flag"], 2, "--help"),
         (["status", "--redis", "http://localhost"], 2, "redis://"),
     ],

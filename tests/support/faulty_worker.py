@@ -87,7 +87,7 @@ if limit := os.environ.get("FAULT_LIMIT"):
 if AT in BREAKAGES:
     BREAKAGES[AT]()
 elif AT == "older":
-    del VARIANTS["diagonal"]
+    del VARIANTS["windoku"]
 elif AT == "poison":
     sections.check = dies_on_nines(sections.check)
 else:

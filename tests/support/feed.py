@@ -21,6 +21,11 @@ BY_TYPE = {
     "between": ({"cells": [[0, 0], [0, 1], [0, 2]]}, {"cells": [[1, 0], [1, 1], [1, 2]]}),
     "allowed": ({"cells": [[0, 0]], "digits": [1, 3]}, {"cells": [[0, 1]], "digits": [1, 3]}),
     "contains": tuple({"cells": [[0, 0], [0, 1]], "digits": d} for d in ([1, 2], [1, 1])),
+    "diagonal": ({"cells": [[0, 0], [1, 1]]}, {"cells": [[0, 0], [1, 1], [2, 2]]}),
+    "region": ({"cells": [[0, 0], [1, 3]]}, {"cells": [[0, 0], [1, 2]]}),
+    "clone": ({"cells": [[0, 0], [1, 2]]}, {"cells": [[0, 0], [1, 3]]}),
+    "minimum": ({"cells": [[0, 0], [0, 1]]}, {"cells": [[0, 1], [0, 0]]}),
+    "maximum": ({"cells": [[0, 1], [0, 0]]}, {"cells": [[0, 0], [0, 1]]}),
 }
 ONE_OF_EACH = [
     {
@@ -90,7 +95,10 @@ _FEED = [
     (_under("12" + "." * 23, 5, regions="AAABBAABBBCCCDDCCDDDEEEEE"), "valid"),
     ({**_under("AB" + "." * 254, 16), "givens": "C" + "." * 255}, "invalid"),
     (_under(SMALL, 4, {"type": "cage", "cells": [[0, 4]]}), "malformed"),
-    (fpuzzle(solution=list(map(int, SMALL)), skyscraper=[{"cell": "R0C1", "value": "2"}]), "valid"),
+    (
+        fpuzzle(solution=list(map(int, SMALL)), skyscraper=[{"cell": "R0C1", "value": "2"}]),
+        "unchecked",
+    ),
     ("?", "malformed"),
 ]
 FEED, FEED_STATUSES = map(list, zip(*_FEED, strict=True))

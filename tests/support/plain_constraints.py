@@ -13,7 +13,7 @@ def holds(constraint, board):
     )
     value, distinct = constraint.get("value"), len(set(digits)) == len(digits)
     match constraint["type"]:
-        case "cage":
+        case "cage" | "diagonal" | "region":
             kept = distinct and value in (None, sum(digits))
         case "sum":
             kept = sum(digits) == value
@@ -23,7 +23,7 @@ def holds(constraint, board):
             ends = [at for at, digit in enumerate(digits) if digit in (1, size)]
             kept = digits.count(1) == digits.count(size) == 1
             kept = kept and sum(digits[ends[0] + 1 : ends[1]]) == value
-        case "thermometer":
+        case "thermometer" | "minimum":
             kept = all(a < b for a, b in pairwise(digits))
         case "difference":
             kept = max(digits) - min(digits) == (1 if value is None else value)
@@ -32,7 +32,9 @@ def holds(constraint, board):
         case "whisper":
             least = ceil(size / 2) if value is None else value
             kept = all(abs(a - b) >= least for a, b in pairwise(digits))
-        case "palindrome":
+        case "maximum":
+            kept = digits[0] > digits[1]
+        case "palindrome" | "clone":
             kept = digits == digits[::-1]
         case "renban":
             kept = sorted(digits) == list(range(min(digits), min(digits) + len(digits)))

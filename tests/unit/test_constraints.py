@@ -127,7 +127,7 @@ def on_the_first_row(digits, name, /, **keys):
     ("digits", "name", "keys", "sentence"),
     [
         ("45", "cage", {"value": 8}, "the cage at (0, 0) adds up to 9, not 8"),
-        ("4.4", "cage", {}, "4 appears twice in the cage at (0, 0)"),
+        ("4.4", "cage", {}, "4 appears twice in a cage, at (0, 0) and (0, 2)"),
         ("1..", "cage", {"value": 5}, "cannot add up to 5: it has 1 so far, and 2 empty cells"),
         ("9.", "cage", {"value": 18}, "the cage at (0, 0) cannot add up to 18"),
         ("9.", "sum", {"value": 19}, "the sum from (0, 0) cannot add up to 19"),
@@ -145,7 +145,7 @@ def on_the_first_row(digits, name, /, **keys):
         ("5.", "whisper", {}, "the empty cell at (0, 1) differ by less than 5"),
         ("1.2", "palindrome", {}, "has the 1 at (0, 0) opposite the 2 at (0, 2)"),
         ("1.4", "renban", {}, "holds 1 and 4, too far apart for a run of 3"),
-        ("1.1", "renban", {}, "1 appears twice on the renban line from (0, 0)"),
+        ("1.1", "renban", {}, "twice on a renban line, at (0, 0) and (0, 2)"),
         ("295", "between", {}, "the 9 at (0, 1) is not between 2 and 5"),
         ("537.", "between", {}, "between the 5 at (0, 0) and the empty cell at (0, 3)"),
         ("2", "allowed", {"digits": [1, 3, 5]}, "the 2 at (0, 0) should be 1, 3 or 5"),

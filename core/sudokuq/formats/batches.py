@@ -12,6 +12,7 @@ from sudokuq.boards import Batch, Fault, Labels, Origin
 from sudokuq.formats.cells.ids import encode_ids
 from sudokuq.formats.cells.likeness import board_size, holds_board, holds_row
 from sudokuq.formats.cells.metadata import encode_metadata
+from sudokuq.formats.cells.references import may_bear_on_boards
 from sudokuq.formats.cells.tokens import MalformedError
 from sudokuq.formats.columns import read_columns
 from sudokuq.formats.frame import BARE, Aside, Frame
@@ -51,7 +52,7 @@ def batches_of(
 class _Reader:
     def __init__(self, frame: Frame, plan: Plan, account: Account, file: str | None) -> None:
         self._frame, self._plan, self._account, self._file = frame, plan, account, file
-        self._sections, self._ids = read_columns(frame, plan, account)
+        self._sections, self._ids = read_columns(frame, plan)
         self._kept = kept_of(frame, plan.kept) if plan.kept else []
 
     def batches(self) -> Iterator[Batch]:
@@ -84,7 +85,6 @@ class _Reader:
             singles.faults[place] = with_its_text(error.fault, record, plan)
         else:
             singles.constraints += len(read.rules.constraints)
-            account.prose |= read.rules.prose
 
     def _batch(self, start: int, stop: int, singles: _Singles) -> Batch:
         frame, sections, ids = self._frame, self._sections, self._ids[start:stop]
@@ -126,4 +126,9 @@ class _Reader:
 def _may_be_board(aside: Aside, plan: Plan) -> bool:
     value, size = aside.value, plan.notation.size
     text = value if isinstance(value, str) and value.strip(" -=_.*") else ""  # Not a border.
-    return bool(board_size(text)) or holds_row(text, size) or holds_board(value, size)
+    return (
+        bool(board_size(text))
+        or holds_row(text, size)
+        or holds_board(value, size)
+        or may_bear_on_boards(text)
+    )

@@ -1,7 +1,7 @@
 """Reading a frame's regular records at once, as arrays. `records` reads those that it leaves."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from operator import is_
@@ -11,16 +11,16 @@ import numpy as np
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, tokens_of
+from sudokuq.formats.cells.notation import Notation
+from sudokuq.formats.cells.references import referring
 from sudokuq.formats.frame import Column, Frame, Key, Spans, name_of, values_of
 from sudokuq.formats.names import is_answer
-from sudokuq.formats.notes import Account
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.own_rules import cages
 from sudokuq.formats.own_rules.loose import own_rules
-from sudokuq.formats.own_rules.unread import hides_rules
-from sudokuq.formats.own_rules.vocabulary import field_name
 from sudokuq.formats.plan import Plan, Role
 from sudokuq.formats.records import as_arrays, contradicts
+from sudokuq.formats.vocabulary import field_name
 from sudokuq.rules.constraint_types import Flags
 from sudokuq.rules.constraints import Constraint
 from sudokuq.rules.options import NO_RULES, RuleOptions
@@ -36,17 +36,19 @@ _SOME_CAGES = RuleOptions(constraints=(Constraint("cage", ((0, 0),)),))
 _SIZE_BY_LENGTH = np.array([SIZE_BY_CELLS.get(n, 0) for n in range(max(SIZE_BY_CELLS) + 2)])
 
 
-def read_columns(frame: Frame, plan: Plan, account: Account) -> tuple[list[Section], list[Any]]:
+def read_columns(frame: Frame, plan: Plan) -> tuple[list[Section], list[Any]]:
     """The records that the columns are right for, and the id of each record if they have ids."""
     fields, columns = plan.by_role, frame.columns if len(frame) else {}
     regular = np.full(len(frame), True)
     regular[np.asarray(frame.irregular, np.intp)] = False
-    for key in filter(plan.watches, columns):
+    watched, size = list(filter(plan.watches, columns)), plan.notation.size
+    for key in watched:
         suspects = _suspects(plan, key, columns[key])
         regular[[at for at in suspects if contradicts(plan, key, columns[key][at])]] = False
+    if len(watched) >= size:  # Room for a board with a row a field.
+        as_long = (np.isin(_widths(columns[key]), (size, 2 * size - 1)) for key in watched)
+        regular &= sum(as_long) < size
     rule_columns = {key: column for key, column in columns.items() if plan.rule_fields.path(key)}
-    for key in filter(plan.rule_fields.looks_at, columns.keys() - rule_columns.keys()):
-        regular[_hiding_rules(columns[key])] = False
     ids = []
     if id_field := fields.get(Role.ID):
         ids = values_of(id_field.parts(columns.get(id_field.key, [None] * len(frame))))
@@ -55,13 +57,15 @@ def read_columns(frame: Frame, plan: Plan, account: Account) -> tuple[list[Secti
     layers = [fields[role] for role in (Role.BOARD, Role.GIVENS) if role in fields]
     if not all(layer.key in columns for layer in layers):
         return [], ids
-    reader = _Reader(plan, [f.parts(columns[f.key]) for f in layers], regular, account)
+    reader = _Reader(plan, [f.parts(columns[f.key]) for f in layers], regular, columns)
     return list(reader.sections(rule_columns)), ids
 
 
 class _Reader:
-    def __init__(self, plan: Plan, layers: list[Column], regular: Flags, account: Account) -> None:
-        self._plan, self._layers, self._regular, self._account = plan, layers, regular, account
+    def __init__(
+        self, plan: Plan, layers: list[Column], regular: Flags, columns: Mapping[Key, Column]
+    ) -> None:
+        self._plan, self._layers, self._regular, self._columns = plan, layers, regular, columns
 
     def sections(self, rule_columns: dict[Key, Column]) -> Iterator[Section]:
         plan, every = self._plan, np.arange(len(self._regular))
@@ -87,7 +91,7 @@ class _Reader:
     def _under(self, own: RuleOptions, rows: Indexes, labelled: list[Column]) -> Iterator[Section]:
         for size, some in self._by_size(own, rows):
             with suppress(BadInputError):
-                yield self._section(own, size, some, labelled)
+                yield from self._sections(own, size, some, labelled)
 
     def _by_size(self, own: RuleOptions, rows: Indexes) -> Iterator[tuple[int, Indexes]]:
         if own.fixed_size or not (own.any_size or self._plan.rules.any_size):
@@ -100,9 +104,9 @@ class _Reader:
             if size and len(tokens_of(self._layers[-1][some[0]])) == size * size:
                 yield size, some
 
-    def _section(
+    def _sections(
         self, own: RuleOptions, size: int, rows: Indexes, labelled: list[Column]
-    ) -> Section:
+    ) -> Iterator[Section]:
         plan, layers = self._plan, [_take(layer, rows) for layer in self._layers]
         rules = plan.rules.under(own, size)
         first = range(0 if size in plan.notations else min(len(rows), SAMPLE_LENGTH))
@@ -118,8 +122,38 @@ class _Reader:
             constraints, read = cages.read_columns(labels, sums, size)
             section, right = section.take(np.flatnonzero(read)), right[read]
             section = section._replace(own=section.own._replace(constraints=constraints))
-        self._account.prose |= rules.prose
-        return section if right.all() else section.take(np.flatnonzero(right))
+        section = section if right.all() else section.take(np.flatnonzero(right))
+        return self._by_unchecked(section, own, rules.solutions, notation)
+
+    def _by_unchecked(
+        self, section: Section, own: RuleOptions, solutions: Iterable[bytes], notation: Notation
+    ) -> Iterator[Section]:
+        """Its boards, parted by the fields that refer to cells and by the setter's solution."""
+        plan, fields, count = self._plan, self._plan.rule_fields, len(section.cells)
+        names: dict[int, tuple[str, ...]] = defaultdict(tuple)
+        for key, column in self._columns.items() if count else ():
+            if name := fields.judged_by_shape(key):
+                for row in referring(
+                    fields.title(key), _take(column, section.places), notation.size
+                ):
+                    names[row] += (name,)
+        if not (names or (count and section.own.unchecked)):
+            yield section
+            return
+        keys = [np.frombuffer(s, np.uint8) for s in solutions if len(s) == notation.size**2]
+        if (setters := plan.by_role.get(Role.SOLUTION)) and setters.key in self._columns:
+            cells, right = notation.column(_take(self._columns[setters.key], section.places))
+            keys.append(cells * right[:, None])
+        solved = sum(
+            (((section.cells == key) & (key != 0)).all(axis=1) for key in keys), np.zeros(count)
+        )
+        alike = defaultdict(list)
+        for row, is_solved in enumerate(solved.tolist()):
+            alike[None if is_solved else names.get(row, ())].append(row)
+        for further, rows in alike.items():
+            part = section.take(np.array(rows))
+            unchecked = () if further is None else plan.rules.not_checked(*own.unchecked, *further)
+            yield part._replace(own=part.own._replace(unchecked=unchecked))
 
 
 def _alike(columns: dict[Key, Column]) -> Iterator[tuple[dict[Key, object], Indexes]]:
@@ -153,10 +187,10 @@ def _lengths(column: Column) -> Indexes:
     return np.array([len(v if type(v) is str else tokens_of(v)) for v in column], np.intp)
 
 
-def _hiding_rules(column: Column) -> list[int]:
-    if isinstance(column, np.ndarray) or (isinstance(column, Spans) and b"{" not in column.data):
-        return []
-    return [at for at, v in enumerate(values_of(column)) if type(v) is str and hides_rules(v)]
+def _widths(column: Column) -> Indexes:
+    if isinstance(column, Spans):
+        return column.ends - column.starts
+    return np.array([len(v if isinstance(v, list) else str(v)) for v in values_of(column)], np.intp)
 
 
 def _suspects(plan: Plan, key: Key, column: Column) -> Iterable[int]:
@@ -166,6 +200,6 @@ def _suspects(plan: Plan, key: Key, column: Column) -> Iterable[int]:
         return list(np.flatnonzero(column.ends - column.starts >= least))
     if isinstance(column, np.ndarray):
         return ()
-    if key not in plan.roles and is_answer(name_of(key), ()):
+    if key not in plan.roles and (is_answer(name_of(key), ()) or len(name_of(key)) >= least):
         return range(len(column))
     return [at for at, value in enumerate(column) if len(str(value)) >= least]

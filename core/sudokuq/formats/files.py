@@ -14,7 +14,7 @@ from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.formats.batches import batches_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Frame
-from sudokuq.formats.notes import PROSE, Account, Door, Notes, with_spellings
+from sudokuq.formats.notes import Account, Door, Notes, with_spellings
 from sudokuq.formats.options import EmptyError, InputOptions, NoBoardsError, UnrelatedError
 from sudokuq.formats.plan import Plan
 from sudokuq.formats.read import Reader, Reading
@@ -78,7 +78,7 @@ class BoardFiles:
 
 class _Run:
     def __init__(self, files: BoardFiles, rules: RuleOptions) -> None:
-        self._files, self._rules, self._told, self._told_of_prose = files, rules, "", False
+        self._files, self._rules, self._told = files, rules, ""
         self.notes = Notes(files.door, files.notify)
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
@@ -170,9 +170,6 @@ class _Run:
     def _end(self, account: Account, prefix: str) -> None:
         for note in account.notes():
             self.notes.add(prefix + note)
-        if account.prose and not self._told_of_prose:
-            self._told_of_prose = True
-            self.notes.add(prefix + PROSE)
 
     def _holds_boards(self, source: Source) -> bool:
         """Whether it looks as if it did, be it broken."""

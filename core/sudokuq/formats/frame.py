@@ -1,7 +1,7 @@
 """What every container gives: records, with their lines, in named columns."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,7 +16,7 @@ Record = Mapping[Key, object]
 Offsets = NDArray[np.intp]
 #: The key of a record that is one value, with no fields.
 BARE: Key = ()
-#: The field for the rules that stand beside a collection of records, and so apply to each.
+#: The field for what stands beside a collection of records and bears on each.
 SHARED = "(shared)"
 
 
@@ -50,13 +50,17 @@ class Spans:
     def __getitem__(self, at: int) -> str:
         return decode(self.data[self.starts[at] : self.ends[at]])
 
-    def tolist(self) -> list[str | None]:
+    def joined(self) -> str:
+        """Each value, with a zero after it."""
         lengths = self.ends - self.starts + 1
         stops = lengths.cumsum()
         places = np.arange(stops[-1]) + np.repeat(self.starts - stops + lengths, lengths)
         joined = np.frombuffer(self.data or b" ", np.uint8).take(places, mode="clip")
         joined[stops - 1] = 0
-        texts = decode(joined.tobytes()).split("\0")[:-1]
+        return decode(joined.tobytes())
+
+    def tolist(self) -> list[str | None]:
+        texts = self.joined().split("\0")[:-1]
         if len(texts) != len(self):  # One of them holds a zero byte.
             texts = [self[at] for at in range(len(self))]
         return [text or None for text in texts]
@@ -88,6 +92,8 @@ class Frame:
     skipped: Sequence[int] = ()
     #: How many lines are empty, borders or headers.
     layout: int = 0
+    #: The positions of the records that stand under a title such as `Solution`.
+    answers: Collection[int] = ()
     #: Why the records cannot be trusted, if so.
     refusal: BadInputError | None = None
 
@@ -101,6 +107,17 @@ class Frame:
 
     def records(self) -> Iterator[Record]:
         return map(self.record, range(len(self)))
+
+    def with_fields(self, fields: Mapping[str, object]) -> "Frame":
+        """The same in every record."""
+        more: Record = {(name,): value for name, value in fields.items()}
+        columns = {**self.columns, **{key: [value] * len(self) for key, value in more.items()}}
+
+        def whole(at: int) -> Record:
+            record = self.record(at)
+            return record if isinstance(record.get(BARE), Aside) else {**record, **more}
+
+        return replace(self, columns=columns, whole=whole)
 
 
 class Container(Protocol):

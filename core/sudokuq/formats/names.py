@@ -13,6 +13,10 @@ _EITHER = {"board", "grid", "sudoku"}
 # `"board": "main"` is a label, but a sentence or a null there stands where a board should.
 _ANSWER_IF_NO_WORD = {"board", "solved", "pred", "guess", "target"}
 _ABOUT = {"to", "of", "for"}  # As in `path_to_solution`.
+_IN_TITLES = {"puzzle", "the", "my", "final", "np", "array", "int", "const", *_EITHER, *_ABOUT}
+_SETTERS = re.compile(
+    "(?:reference |correct |expected )?solution|target|ideal|reference|answer key"
+)
 _LABEL = re.compile(r"\d{1,9}(?:[.,]\d{1,18})?|true|false|yes|no", re.IGNORECASE)
 
 
@@ -28,6 +32,21 @@ def names_a_board(name: str) -> bool:
 
 def names_an_id(name: str) -> bool:
     return words_of(name)[-1:] in (["id"], ["uuid"], ["guid"], ["uid"])
+
+
+def names_a_reply(name: str) -> bool:
+    return not _ANSWER.union(("reasoning", "thinking")).isdisjoint(words_of(name))
+
+
+def names_the_solution(name: str) -> bool:
+    """The setter's own, as against somebody's answer."""
+    return bool(_SETTERS.fullmatch(" ".join(words_of(name.rpartition(".")[2]))))
+
+
+def titles_an_answer(text: str) -> bool:
+    """`Solution to puzzle 3:` and `solved_grid = np.array(` do; `a unique solution` does not."""
+    words = {*words_of(text)} - _IN_TITLES if len(text) < 80 else set()
+    return bool(words) and words <= {"solution", "answer", "attempt", "output", "solved"}
 
 
 def part_named(name: str) -> Literal["puzzle", "answer", "either"] | None:

@@ -10,9 +10,9 @@ Door = Literal["command", "python", "http"]
 MAX_NOTES = 50
 _NOTE_LENGTH = 1000
 _MOST_NAMES = 20
-PROSE = "rules that are written in words are not read"
 _OPTION = re.compile(
-    r"(?<=[ (])--(input-format|size|symbols|regions|extract|keep|(?:id-|givens-|rules-)?field)\b"
+    r"(?<=[ (])--(input-format|encoding|size|symbols|regions|rules(?!-)|extract|keep|ignore"
+    r"|(?:id-|givens-|rules-)?field)\b"
 )
 
 
@@ -58,8 +58,6 @@ class Account:
     first_skipped: list[int] = field(default_factory=list)
     #: The names of the rules that its boards carry, and that we cannot check.
     unchecked: list[str] = field(default_factory=list)
-    #: Whether some of its rules are in words.
-    prose: bool = False
 
     def leave_unchecked(self, names: Iterable[str]) -> None:
         self.unchecked = sorted({*self.unchecked, *names})[: _MOST_NAMES + 1]
@@ -70,7 +68,7 @@ class Account:
         if self.unchecked:
             names = ", ".join(map(repr, self.unchecked[:_MOST_NAMES]))
             more = ", ..." * (len(self.unchecked) > _MOST_NAMES)
-            yield f"cannot check {names}{more}; no board with such a rule counts as solved"
+            yield f"cannot check {names}{more}; name what is no rule with --ignore"
 
     def add(self, lines: float, findings: float) -> None:
         self.in_boards += lines - findings

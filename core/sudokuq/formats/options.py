@@ -4,7 +4,19 @@ from dataclasses import dataclass
 
 from sudokuq.errors import BadInputError, TooLargeError
 
-FORMATS = ("lines", "grids", "json", "jsonl", "xml", "sdk", "parquet", "excel", "npy", "fpuzzles")
+FORMATS = (
+    "lines",
+    "grids",
+    "json",
+    "jsonl",
+    "yaml",
+    "xml",
+    "sdk",
+    "parquet",
+    "excel",
+    "npy",
+    "fpuzzles",
+)
 _ALIASES = {"csv": "lines", "tsv": "lines", "grid": "grids", "ndjson": "jsonl", "xlsx": "excel"}
 
 MAX_LINE_BYTES = 1 << 20
@@ -17,7 +29,7 @@ SAMPLE_LENGTH = 300
 
 
 class BrokenError(BadInputError):
-    """JSON or XML that does not parse."""
+    """Text that does not decode, or a document that does not parse."""
 
 
 class NoBoardsError(BadInputError):
@@ -44,12 +56,17 @@ class InputOptions:
     extract: bool = False
     #: The fields to copy into each verdict's metadata.
     keep: tuple[str, ...] = ()
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.input_format is not None and self.format not in FORMATS:
             raise BadInputError(
                 f"unknown input format {self.input_format[:40]!r}; use one of {', '.join(FORMATS)}"
             )
+        try:
+            b"\0\0\0\0".decode(self.encoding or "ascii")
+        except (LookupError, ValueError):
+            raise BadInputError(f"--encoding {str(self.encoding)[:40]!r} is unknown") from None
         if len(self.keep) > MAX_KEPT_FIELDS:
             raise TooLargeError(f"at most {MAX_KEPT_FIELDS} fields can be kept")
 
@@ -65,4 +82,4 @@ class InputOptions:
 
     @property
     def names_fields(self) -> bool:
-        return (self.field, self.id_field, self.givens_field) != (None, None, None)
+        return bool(self.field or self.id_field) or self.givens_field not in (None, "none")

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sudokuq.formats.cells.notation import Notation
-from sudokuq.formats.field_paths import follow
 from sudokuq.formats.frame import BARE, Column, Container, Key, values_of
+from sudokuq.formats.literals import follow
+from sudokuq.formats.names import part_named
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.replies import final_board
 from sudokuq.rules.job import JobRules
@@ -18,6 +19,8 @@ from sudokuq.rules.options import RuleOptions
 class Role(Enum):
     BOARD = auto()
     GIVENS = auto()
+    #: The setter's, beside the answer that is checked.
+    SOLUTION = auto()
     ID = auto()
     METADATA = auto()
     #: Copied into the metadata, under its title.
@@ -26,7 +29,7 @@ class Role(Enum):
     WATCHED = auto()
     #: Holds boards, but the user chose another field, or it only repeats the puzzle.
     PASSED_OVER = auto()
-    #: Not looked at for a board: the user chose the field to check, or this is an id or a rule.
+    #: Not looked at for a board: this is an id or a rule.
     IGNORED = auto()
 
 
@@ -53,6 +56,7 @@ _OPTIONS = {
     Role.GIVENS: ("givens-field", "givens from"),
     Role.ID: ("id-field", "ids from"),
 }
+_NOT_CHECKED = (Role.PASSED_OVER, Role.SOLUTION)
 
 
 @dataclass(frozen=True)
@@ -107,10 +111,13 @@ class Plan:
         return self.notations[size]
 
     def watches(self, key: Key) -> bool:
-        """A field that the sample lacked is watched too, unless the user chose what to check."""
-        if key in self.roles:
-            return self.roles[key] is Role.WATCHED
-        return not ("field" in self.stated or key == BARE or self.rule_fields.is_no_board(key))
+        """Also a field that the sample lacked. Once the user chose the board, only its puzzle."""
+        if self.roles.get(key, Role.WATCHED) is not Role.WATCHED or key == BARE:
+            return False
+        if "field" in self.stated:
+            settled = Role.GIVENS in self.by_role or "givens-field" in self.stated
+            return not settled and part_named(self.rule_fields.name(key)) == "puzzle"
+        return key in self.roles or not self.rule_fields.is_no_board(key)
 
     def __str__(self) -> str:
         size = "any size" if self.rules.any_size else f"{self.notation.size}×{self.notation.size}"
@@ -122,7 +129,7 @@ class Plan:
         if titles := ", ".join(filter(None, self.carrying[:12])):
             choices.append(("rules-field", f"rules from {titles}"))
         marked = (f"{c} ({'as given' if o in self.stated else f'--{o}'})" for o, c in choices)
-        others = ", ".join([f.title for f in self.fields if f.role is Role.PASSED_OVER][:12])
+        others = ", ".join([f.title for f in self.fields if f.role in _NOT_CHECKED][:12])
         text = ", ".join(marked) + f"; not checking field {others}" * bool(others)
         if "" in self.carrying and Role.GIVENS not in self.by_role:
             text += "; where a puzzle brings its solution, that is what is checked"

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sudokuq.boards import ONE_UNLABELLED, Batch, BoardStream, Fault
 from sudokuq.errors import BadInputError
 from sudokuq.formats.batches import batches_of
+from sudokuq.formats.cells.alphabets import EMPTY_MARKS, Alphabet, numbers
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, square_is_single, tokens_of
 from sudokuq.formats.cells.notation import Notation, in_numbers
 from sudokuq.formats.cells.tokens import MalformedError, is_row
@@ -22,7 +23,7 @@ from sudokuq.formats.containers.data_frames import from_column
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import BARE, Frame, Key, Record
-from sudokuq.formats.notes import PROSE, Account
+from sudokuq.formats.notes import Account
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import states_a_size
@@ -36,12 +37,13 @@ from sudokuq.rules.sections import Section
 
 Board = str | Sequence[Any] | Mapping[str, Any] | NDArray[Any]
 Boards = Iterable[Any] | BoardFiles
-_CLASSIC = in_numbers(DEFAULT_SIZE)
+# Where -1 is empty, 0 may be a digit.
+_CLASSIC = Notation(DEFAULT_SIZE, Alphabet(numbers(DEFAULT_SIZE), EMPTY_MARKS - {"-1"}))
 _PLAIN_CLASSIC = re.compile("[.0-9]{81}")
 _ITEM_KEYS = ("board", "givens", "rules", "id", "metadata")
 _ITEM_ROLES = (Role.BOARD, Role.GIVENS, Role.IGNORED, Role.ID, Role.METADATA)
 _ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES, strict=True)]
-_ITEM_RULES = RuleFields("rules")
+_ITEM_RULES = RuleFields("rules", taken=[(key,) for key in _ITEM_KEYS if key != "rules"])
 _CELLS_A_FRAME, _MOST_IN_A_FRAME, _OBJECTS_A_FRAME = 400_000, 5000, 32
 _FEW, _SHORT = 16, 2048
 
@@ -147,7 +149,7 @@ def _notation(*columns: Sequence[object], size: int | None) -> Notation:
     values = [value for column in columns for value in column]
     # Detection would cost far more than checking a few classic boards.
     if all(_as_classic(value, size) for value in values):
-        return _CLASSIC
+        return in_numbers(DEFAULT_SIZE)
     return detect_notation(values, size or detect_size(*columns), None)
 
 
@@ -251,7 +253,13 @@ def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStre
         raise BadInputError(
             f"{name} has the shape {shape}, but the boards must be {wanted}×{wanted}"
         )
-    plan = Plan(in_numbers(size), rules, notations_from(()))
+    negative = array.dtype.kind != "u" and (array == -1).any()
+    notation = (
+        detect_notation(array[:SAMPLE_LENGTH].tolist(), size, None)
+        if negative
+        else in_numbers(size)
+    )
+    plan = Plan(notation, rules, notations_from(()))
     return _from_frames(((frame, plan) for frame in arrays.frames_of(array)), plan)
 
 
@@ -262,7 +270,7 @@ def _from_frames(frames: Iterable[tuple[Frame, Plan]], usual: Plan) -> BoardStre
         account = Account()
         for frame, plan in frames:
             yield from batches_of(frame, plan, account)
-        notes.extend([*account.notes(), *[PROSE] * account.prose])
+        notes.extend(note.replace("--ignore", "ignore=") for note in account.notes())
 
     return BoardStream(usual.job, batches(), notes)
 

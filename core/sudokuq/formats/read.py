@@ -23,7 +23,7 @@ from sudokuq.formats.options import (
 from sudokuq.formats.plan import Plan
 from sudokuq.formats.sniff.container import HEAD_BYTES, array_container, binary_kind, text_container
 from sudokuq.formats.sniff.notation import stated_alphabet
-from sudokuq.formats.sniff.refusals import suggests_boards
+from sudokuq.formats.sniff.refusals import is_binary, no_boards_in, suggests_boards
 from sudokuq.formats.source import archives
 from sudokuq.formats.source.paths import Source
 from sudokuq.formats.source.text import head_of, text_blocks
@@ -64,9 +64,9 @@ class Reader:
         head, blocks = head_of(self.unpacked(archives.decompressed(blocks)), 512)
         kind = None if source.sheet else binary_kind(head, self.options)
         if kind is None:
-            return self._text(text_blocks(blocks), source.sheet)
+            return self._text(head, blocks, source)
         if kind == "npy":
-            return self._planned(array_container(head, self.size), blocks)
+            return self._planned(array_container(head, self.size), blocks, source)
         if not (source.length and start[:4] == head[:4]):
             file = held.enter_context(archives.spooled(blocks))
         return self._indexed(kind, file, source, held)
@@ -80,32 +80,28 @@ class Reader:
         from sudokuq.formats.containers.parquet import Parquet
 
         if kind == "parquet":
-            return self._planned(Parquet(file), ())
+            return self._planned(Parquet(file), (), source)
         if kind == "zip" and not excel.is_workbook(archive := archives.open_zip(file)):
             return archives.members(held.enter_context(archive), source)
-        return [
-            Source(
-                f"{source.name}#{name}",
-                partial(io.BytesIO, text),
-                None,
-                True,
-                source.depth + 1,
-                True,
-            )
-            for name, text in excel.sheets(file)
-            if text.strip()
-        ]
+        inner = partial(Source, length=None, optional=True, depth=source.depth + 1, sheet=True)
+        sheets = ((name, text) for name, text in excel.sheets(file) if text.strip())
+        return [inner(f"{source.name}#{name}", partial(io.BytesIO, text)) for name, text in sheets]
 
-    def _text(self, blocks: Blocks, sheet: bool) -> Reading:
-        head, blocks = head_of(blocks, HEAD_BYTES)
+    def _text(self, head: bytes, blocks: Blocks, source: Source) -> Reading:
         try:
-            return self._planned(text_container(head, self.options, self.size, sheet), blocks)
+            encoding = "utf-8" if source.sheet else self.options.encoding
+            head, blocks = head_of(text_blocks(blocks, encoding), HEAD_BYTES)
+            container = text_container(head, self.options, self.size, source.sheet)
+            return self._planned(container, blocks, source)
         except (BrokenError, NoBoardsError) as error:
             if isinstance(error, EmptyError):
                 raise
             meant = suggests_boards(head, broken=isinstance(error, BrokenError))
-            raise (BadInputError if meant else UnrelatedError)(str(error)) from None
+            cause = no_boards_in(head) if is_binary(head) and not meant else error
+            raise (BadInputError if meant else UnrelatedError)(str(cause)) from None
 
-    def _planned(self, container: Container, blocks: Blocks) -> Reading:
+    def _planned(self, container: Container, blocks: Blocks, source: Source) -> Reading:
         frames = container.frames(blocks)
+        if partition := source.partition:
+            frames = (frame.with_fields(partition) for frame in frames)
         return Reading(*sniff.plan_for(container, frames, self.options, self.rules))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,8 +11,15 @@ import numpy as np
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, holds_board, tokens_of
+from sudokuq.formats.cells.likeness import (
+    SIZE_BY_CELLS,
+    board_size,
+    cell_share,
+    holds_board,
+    tokens_of,
+)
 from sudokuq.formats.cells.notation import Notation, in_numbers
+from sudokuq.formats.cells.references import map_size
 from sudokuq.formats.cells.tokens import MalformedError
 from sudokuq.formats.fpuzzles.converting import rules_of
 from sudokuq.formats.fpuzzles.finding import board_of, may_be_puzzle, puzzle_in
@@ -22,7 +30,7 @@ from sudokuq.formats.plan import Field, Plan, Role
 from sudokuq.formats.refused import GIVENS
 from sudokuq.formats.replies import NEEDS_EXTRACT, final_board, looks_like_a_reply
 from sudokuq.rules.kernel import Cells
-from sudokuq.rules.options import NO_RULES, BoardRules, RuleOptions, as_names
+from sudokuq.rules.options import NO_RULES, BoardRules, RuleOptions
 from sudokuq.rules.ragged import Ragged
 from sudokuq.rules.sections import OwnRules, Section, with_clues
 
@@ -56,6 +64,14 @@ def read_record(record: Record, plan: Plan) -> Read:
         rules = plan.rules.under(own, size)
     except BadInputError as error:
         raise MalformedError("bad_rules", str(error)) from None
+    if referring := tuple(plan.rule_fields.referring(record, size)):
+        rules = rules._replace(unchecked=plan.rules.not_checked(*own.unchecked, *referring))
+    if (
+        rules.unchecked
+        and all(cells)
+        and cells in (*rules.solutions, _solution(record, plan, notation))
+    ):
+        rules = rules._replace(unchecked=())
     for clues in rules.clues:
         given = None if givens is None else _as_row(givens)
         givens = with_clues(_as_row(cells), given, _as_row(clues)).tobytes()
@@ -65,7 +81,7 @@ def read_record(record: Record, plan: Plan) -> Read:
 def in_place_of_a_board(plan: Plan) -> Read:
     """What keeps the place of a malformed one, in the section of the usual boards."""
     empty, job = bytes(plan.notation.size**2), plan.rules
-    rules = BoardRules(plan.job.usual, None, (), as_names(job.unchecked), (), False)
+    rules = BoardRules(plan.job.usual, None, (), job.not_checked(), ())
     with_givens = (Role.GIVENS in plan.by_role and plan.container) or job.clues
     return Read(rules, empty, empty if with_givens else None)
 
@@ -100,7 +116,20 @@ def contradicts(plan: Plan, key: Key, value: object) -> bool:
     new_name = "" if key in plan.roles else name_of(key)
     if value is None or names_an_id(new_name):
         return False
-    return is_answer(new_name, [value]) or holds_board(value, plan.notation.size)
+    if is_answer(new_name, [value]) or (isinstance(key, tuple) and any(map(board_size, key))):
+        return True
+    return not map_size(str(value)) and holds_board(value, plan.notation.size)
+
+
+def _is_row(value: object, size: int) -> bool:
+    cells = tokens_of(str(value) if type(value) is int else value)
+    return len(cells) == size and cell_share(cells) == 1
+
+
+def _solution(record: Record, plan: Plan, notation: Notation) -> bytes | None:
+    with suppress(KeyError, MalformedError):
+        return notation.digits(pick(record, plan.by_role[Role.SOLUTION], plan))
+    return None
 
 
 def _layers(record: Record, plan: Plan) -> list[object]:
@@ -110,7 +139,10 @@ def _layers(record: Record, plan: Plan) -> list[object]:
     if bare is not None and len(record) == 1:
         board = bare.value if isinstance(bare, Aside) else bare
         board = final_board(board) if plan.by_role[Role.BOARD].is_reply else board
-    others = [key for key in filter(plan.watches, record) if contradicts(plan, key, record[key])]
+    watched = list(filter(plan.watches, record))
+    others = [key for key in watched if contradicts(plan, key, record[key])]
+    if len(watched) >= size <= len(rows := [k for k in watched if _is_row(record[k], size)]):
+        others = rows
     # A line with a field more or less than the others may have moved its board.
     moved = len(others) == 1 and type(others[0]) is int and len(record) != plan.width
     if moved and not givens and not holds_board(board, size):
@@ -118,7 +150,8 @@ def _layers(record: Record, plan: Plan) -> list[object]:
     elif others:
         title = others[0] + 1 if isinstance(others[0], int) else repr(name_of(others[0])[:40])
         raise MalformedError(
-            "bad_record", f"here field {title} may be the board; name the field to check"
+            "bad_record",
+            f"here field {title} may hold a board; name the field to check, and its givens",
         )
     # A program may leave out one board's givens. In a file, that is more likely damage.
     if givens and (plan.container or givens.key in record):
@@ -147,7 +180,8 @@ def _open_puzzles(values: list[object]) -> tuple[RuleOptions, bool]:
         del values[1]
     if in_board:
         values[0], its_rules, has_solution = in_board
-        rules = rules.beneath(its_rules if has_solution else replace(its_rules, clues=None))
+        clues = its_rules.clues if has_solution else None
+        rules = rules.beneath(replace(its_rules, clues=clues, solution=None))
     return rules, bool(in_board)
 
 

@@ -3,8 +3,8 @@
 import json
 
 from sudokuq.boards import Fault
-from sudokuq.formats.field_paths import follow
 from sudokuq.formats.frame import BARE, Aside, Record
+from sudokuq.formats.literals import follow
 from sudokuq.formats.plan import Plan, Role
 
 #: A 9×9 grid with spaces fits whole.

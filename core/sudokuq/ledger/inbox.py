@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from sudokuq.ledger.jobs import Reading, Stored
 from sudokuq.ledger.records import JobRecord
+from sudokuq.rules.outcomes import Counts
 
 Wake = Callable[[], object]
 # Of those expected, and of those done. Any further jobs are subscribed to and read as usual.
@@ -82,16 +83,8 @@ class Inbox:
         # With a short time to live, the time that the news took to come could matter.
         if time.monotonic() - news.heard_at > _FRESH_SECONDS or job.ttl_ms < 2000 * _FRESH_SECONDS:
             return None
-        valid, invalid, malformed, solved, unchecked = map(int, news.head.group(2, 3, 4, 5, 6))
-        done = job._replace(
-            state="done",
-            valid=valid,
-            invalid=invalid,
-            malformed=malformed,
-            solved=solved,
-            unchecked=unchecked,
-            finished_ms=news.finished_ms,
-        )
+        counts = Counts.from_stored(*map(int, news.head.group(2, 3, 4, 5, 6)))
+        done = job._replace(state="done", finished_ms=news.finished_ms, **counts._asdict())
         return Reading(done, [Stored(news.verdicts, expected.labels)])
 
     def receive(self, message: bytes) -> None:

@@ -15,6 +15,7 @@ from sudokuq.errors import (
 )
 from sudokuq.ledger.keys import LANES
 from sudokuq.rules.job import reported_rules
+from sudokuq.rules.outcomes import Counts
 
 #: The version of everything stored in Redis. Each release reads all earlier ones.
 FORMAT = 2
@@ -63,12 +64,13 @@ class JobRecord(NamedTuple):
             return newer_format(job_id)
         if state is None or rules is None or numbers[0] is None:
             return unknown_job(job_id)
-        counts = [int(number or 0) for number in numbers]
+        figures = [int(number or 0) for number in numbers]
+        figures[1:6] = Counts.from_stored(*figures[1:6])
         fields = (
             job_id,
             state.decode(),
             rules.decode(),
-            *counts,
+            *figures,
             json.loads(notes) if notes else (),
             owner and owner.decode(),
             key and key.decode(),
@@ -78,7 +80,7 @@ class JobRecord(NamedTuple):
 
     @property
     def checked(self) -> int:
-        return self.valid + self.invalid + self.malformed
+        return self.valid + self.invalid + self.malformed + self.unchecked
 
     @property
     def ended(self) -> bool:

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from sudokuq.boards import Batch
 from sudokuq.ledger import packing
 from sudokuq.rules.job import JobRules
-from sudokuq.rules.outcomes import Outcomes, check
+from sudokuq.rules.outcomes import Counts, Outcomes, check
 from sudokuq.rules.ragged import Indexes, Ragged
 from sudokuq.rules.ruleset import RuleSet
 from sudokuq.rules.sections import NO_OWN_RULES, OwnRules, Section
@@ -88,11 +88,12 @@ def _check(job: JobRules, packed: bytes) -> list[Outcomes]:
     return found
 
 
-def _pack_verdicts(sections: Sequence[Outcomes]) -> tuple[bytes, list[int]]:
+def _pack_verdicts(sections: Sequence[Outcomes]) -> tuple[bytes, Counts]:
     verdicts, counts = zip(
         *(next(packing.pack_verdicts(s, [len(s.marks)])) for s in sections), strict=True
     )
-    return _framed(zip(sections, verdicts, strict=True)), np.sum(counts, axis=0).tolist()
+    total = Counts(*np.sum(counts, axis=0).tolist())
+    return _framed(zip(sections, verdicts, strict=True)), total.as_stored()
 
 
 def _framed(sections: Iterable[tuple[Section | Outcomes, bytes]]) -> bytes:

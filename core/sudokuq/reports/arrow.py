@@ -12,7 +12,7 @@ from sudokuq.boards import Labels
 from sudokuq.checking import VerdictBlock
 from sudokuq.reports import csv, jsonl
 from sudokuq.rules.collisions import find_collisions
-from sudokuq.rules.outcomes import FILLED_MASK, INVALID, STATUS_SHIFT, STATUSES, Outcomes, changed
+from sudokuq.rules.outcomes import INVALID, MALFORMED, STATUSES, Outcomes, changed
 from sudokuq.rules.units import unit_table
 from sudokuq.rules.violations import is_constrained
 
@@ -48,13 +48,13 @@ def table_of(blocks: Sequence[VerdictBlock]) -> Any:
 
 
 def _batch(block: VerdictBlock) -> Any:
-    labels, marks, flags = block.labels, block.marks(), block.flags()
+    labels, (valid, _, _, solved, _) = block.labels, block.flags()
     columns = {
         "index": np.arange(block.start, block.start + labels.count),
-        "status": _STATUSES.take(marks >> STATUS_SHIFT),
-        "valid": flags[0],
-        "solved": flags[len(STATUSES)],
-        "filled": (marks & FILLED_MASK).astype(np.int64),
+        "status": _STATUSES.take(block.statuses()),
+        "valid": valid,
+        "solved": solved,
+        "filled": block.filled(),
         **_findings(block),
         **_errors(labels),
     }
@@ -111,14 +111,15 @@ def _findings(block: VerdictBlock) -> dict[str, Any]:
 
 
 def _findings_by_json(block: VerdictBlock) -> dict[str, Any]:
-    """Under mixed or further rules. Valid boards of one section all have the same."""
-    own = [np.flatnonzero(block.marks() >> STATUS_SHIFT)]
+    """Under mixed or further rules. Those of a section that break nothing all have the same."""
+    faulty = np.isin(block.statuses(), (INVALID, MALFORMED))
+    own = [np.flatnonzero(faulty)]
     models = np.arange(block.labels.count)
     for section in block.sections:
         positions = models if section.positions is None else section.positions
-        if len(valid := positions[section.statuses < INVALID]):
-            models[valid] = valid[0]
-            own.append(valid[:1])
+        if len(alike := positions[~faulty[positions]]):
+            models[alike] = alike[0]
+            own.append(alike[:1])
     chosen = np.sort(np.concatenate(own))
     verdicts = [json.loads(text) for texts in jsonl.render(block, chosen) for text in texts]
     places = chosen.searchsorted(models)

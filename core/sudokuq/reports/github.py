@@ -8,7 +8,12 @@ from sudokuq.checking import VerdictBlock
 from sudokuq.reports.escaping import harmless
 from sudokuq.reports.findings import Phraser, Repeat
 from sudokuq.reports.pieces import Piece, pieces
-from sudokuq.reports.sentences import explain_fault, explain_finding, explain_valid
+from sudokuq.reports.sentences import (
+    explain_fault,
+    explain_finding,
+    explain_unchecked,
+    explain_valid,
+)
 from sudokuq.rules.ragged import Indexes
 
 _MOST_SENTENCES = 20
@@ -38,11 +43,13 @@ class Annotator(NamedTuple):
                     title, said = "Invalid", explain_finding(findings[at], symbols, self.one_based)
                 elif fault := block.labels.faults.get(position):
                     title, said = "Malformed", [explain_fault(fault, self.one_based)]
+                elif names := outcomes.own.unchecked:
+                    title, said = "Unchecked", [explain_unchecked(names)]
                 else:
                     title = "Solved" if solved[row] else "Unsolved"
                     said = [explain_valid(outcomes, row)]
                     if solved[row] or not self.require_solved:
-                        level = "warning" if outcomes.own.unchecked else "notice"
+                        level = "notice"
                 yield position, _command(level, title, said, block, piece, position)
 
 

@@ -13,7 +13,15 @@ from sudokuq.checking import Share, VerdictBlock
 from sudokuq.reports.findings import Breach, Change, Finding, Phraser, Repeat, Symbols, symbol_of
 from sudokuq.reports.pieces import Piece, pieces
 from sudokuq.rules.job import JobRules
-from sudokuq.rules.outcomes import FILLED_MASK, MALFORMED, STATUS_SHIFT, STATUSES, VALID, Outcomes
+from sudokuq.rules.outcomes import (
+    FILLED_MASK,
+    MALFORMED,
+    STATUS_SHIFT,
+    STATUSES,
+    UNCHECKED,
+    VALID,
+    Outcomes,
+)
 from sudokuq.rules.violations import is_constrained
 
 
@@ -113,8 +121,8 @@ def _verdict(
 ) -> bytes:
     """What follows from a board's cells and rules."""
     unchecked = outcomes.own.unchecked
-    solved = mark == outcomes.rules.size**2 and not unchecked
-    text = b"%b[%b]" % (_head(mark, solved), b", ".join(finding.repeats))
+    head = _head(mark, outcomes.rules.size, bool(unchecked))
+    text = b"%b[%b]" % (head, b", ".join(finding.repeats))
     more: dict[str, object] = {}
     if outcomes.givens is not None:
         more["changed_givens"] = [_change(change, symbols) for change in finding.changes]
@@ -127,12 +135,12 @@ def _verdict(
 
 
 @cache
-def _head(mark: int, solved: bool) -> bytes:
-    status = mark >> STATUS_SHIFT
+def _head(mark: int, size: int, has_unchecked: bool) -> bytes:
+    status = mark >> STATUS_SHIFT or (UNCHECKED if has_unchecked else VALID)
     fields = {
         "status": STATUSES[status],
         "valid": status == VALID,
-        "solved": solved,
+        "solved": status == VALID and mark == size**2,
         "filled": mark & FILLED_MASK,
     }
     return json.dumps(fields)[1:-1].encode() + b', "collisions": '

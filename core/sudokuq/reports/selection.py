@@ -9,7 +9,7 @@ from sudokuq.errors import BadInputError
 from sudokuq.rules.outcomes import STATUSES, Counts
 from sudokuq.rules.ragged import Indexes
 
-KINDS = (*STATUSES, "unsolved", "unchecked")
+KINDS = (*STATUSES, "unsolved")
 _FIRST = np.arange(1)
 #: The kinds to show; None shows all.
 Only = frozenset[str] | None
@@ -34,13 +34,7 @@ def select(block: VerdictBlock, only: Only) -> Indexes:
     return np.flatnonzero(np.logical_or.reduce([flags[kind] for kind in only]))
 
 
-def count_selected(counts: Counts, only: frozenset[str]) -> tuple[int, int]:
-    """At least and at most: an unchecked board is valid or invalid, and no count says which."""
+def count_selected(counts: Counts, only: frozenset[str]) -> int:
     if "unsolved" in only:
-        unsolved = counts.checked - (0 if "valid" in only else counts.solved)
-        return unsolved, unsolved
-    least = sum(getattr(counts, status) for status in STATUSES if status in only)
-    if "unchecked" not in only or only >= {"valid", "invalid"}:
-        return least, least
-    most = least + counts.unchecked
-    return most if only.isdisjoint(("valid", "invalid")) else max(least, counts.unchecked), most
+        return counts.checked - (0 if "valid" in only else counts.solved)
+    return sum(getattr(counts, status) for status in only)

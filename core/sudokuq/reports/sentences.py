@@ -56,19 +56,16 @@ def empty_cells(outcomes: Outcomes, row: int) -> int:
 
 
 def explain_valid(outcomes: Outcomes, row: int) -> str:
-    empty, unchecked = empty_cells(outcomes, row), outcomes.own.unchecked
-    text = f"valid, with {counted(empty, 'empty cell')}" if empty else "valid"
-    if unchecked:
-        return f"{text}, but {explain_unchecked(unchecked)}"
-    return text if empty else "valid and solved"
+    empty = empty_cells(outcomes, row)
+    return f"valid, with {counted(empty, 'empty cell')}" if empty else "valid and solved"
 
 
 def explain_unsolved(outcomes: Outcomes, row: int) -> list[str]:
-    """Why a valid board is not solved."""
+    """Why a board that breaks nothing is not solved, for callers over HTTP."""
     empty, unchecked = empty_cells(outcomes, row), outcomes.own.unchecked
     sentences = [f"no digit repeats, with {counted(empty, 'cell')} still empty"] * bool(empty)
-    return [*sentences, explain_unchecked(unchecked)] if unchecked else sentences
+    return [*sentences, explain_unchecked(unchecked, "?ignore=")] if unchecked else sentences
 
 
-def explain_unchecked(names: tuple[str, ...]) -> str:
-    return f"{listed(map(repr, names))} could not be checked"
+def explain_unchecked(names: tuple[str, ...], option: str = "--ignore") -> str:
+    return f"{listed(map(repr, names))} could not be checked; name what is no rule with {option}"

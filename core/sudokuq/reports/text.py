@@ -13,7 +13,12 @@ from sudokuq.reports.escaping import harmless
 from sudokuq.reports.findings import Finding, Phraser, Repeat, Symbols, written_cells
 from sudokuq.reports.pieces import Piece, pieces
 from sudokuq.reports.selection import count_selected, select
-from sudokuq.reports.sentences import explain_fault, explain_finding, explain_valid
+from sudokuq.reports.sentences import (
+    explain_fault,
+    explain_finding,
+    explain_unchecked,
+    explain_valid,
+)
 from sudokuq.reports.wording import counted
 from sudokuq.rules.outcomes import Counts, Outcomes
 
@@ -53,19 +58,19 @@ class TextReport:
                     yield from self._invalid(name, outcomes, row, finding, symbols)
                 elif fault := block.labels.faults.get(position):
                     yield f"{name}: malformed: {harmless(explain_fault(fault, self.one_based))}"
+                elif names := outcomes.own.unchecked:
+                    yield f"{name}: unchecked: {harmless(explain_unchecked(names))}"
                 else:
                     yield f"{name}: {harmless(explain_valid(outcomes, row))}"
                 self.listed += 1
 
     def ending(self, counts: Counts, complete_command: str) -> Iterator[str]:
         """What stands between the findings and the summary."""
-        least, most = (count - self.listed for count in count_selected(counts, self.only))
+        left = count_selected(counts, self.only) - self.listed
         if self.listed and not self._after_drawing:
             yield ""
-        more = ""
-        if least > 0:
-            more = f"{'At least ' * (most > least)}{counted(least, 'more board')} not listed. "
-        if more or self._abridged or (self.full and most > 0):
+        more = f"{counted(left, 'more board')} not listed. " * (left > 0)
+        if more or self._abridged:
             yield f"{more}For every finding: {harmless(complete_command)}"
 
     def summary(self, counts: Counts, total: int) -> str:
@@ -75,12 +80,12 @@ class TextReport:
             self._paint(f"{counts.invalid:,} invalid", _RED, counts.invalid),
             self._paint(f"{counts.malformed:,} malformed", _RED, counts.malformed),
         ]
+        if counts.unchecked:
+            parts.append(self._paint(f"{counts.unchecked:,} unchecked", _YELLOW))
         boards = counted(total, "board")
         if counts.checked < total:
             boards = f"{counts.checked:,} of {boards} checked"
-        unchecked = f"{counts.unchecked:,} with rules that could not be checked"
-        ending = f"; {self._paint(unchecked, _YELLOW)}" * bool(counts.unchecked)
-        return f"{boards}: {', '.join(parts)}{ending}"
+        return f"{boards}: {', '.join(parts)}"
 
     def _invalid(
         self, name: str, outcomes: Outcomes, row: int, finding: Finding[Repeat], symbols: Symbols

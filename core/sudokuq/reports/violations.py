@@ -53,7 +53,8 @@ def _misses(subject: str, digits: Sequence[int], wanted: object) -> str:
 def _repeat(broken: Broken, where: str) -> str | None:
     for digit, count in Counter(filter(None, broken.digits)).items():
         if count > 1:
-            return f"{digit} appears {times(count)} {where}"
+            cells = (broken.constraint.cells[at] for at, found in broken.filled if found == digit)
+            return f"{digit} appears {times(count)} {where}, at {listed(map(cell_name, cells))}"
     return None
 
 
@@ -66,7 +67,27 @@ def _pair(broken: Broken, relation: str) -> str:
 
 def cage(broken: Broken) -> str:
     name = f"the cage at {broken.start}"
-    return _repeat(broken, f"in {name}") or _misses(name, broken.digits, broken.value)
+    return _repeat(broken, "in a cage") or _misses(name, broken.digits, broken.value)
+
+
+def diagonal(broken: Broken) -> str:
+    return str(_repeat(broken, "on a diagonal"))
+
+
+def region(broken: Broken) -> str:
+    return str(_repeat(broken, "in a region"))
+
+
+def clone(broken: Broken) -> str:
+    return f"{broken.at(0)} differs from its clone, {broken.at(1)}"
+
+
+def minimum(broken: Broken) -> str:
+    return f"{broken.at(0)} is a minimum, and must be less than {broken.at(1)}"
+
+
+def maximum(broken: Broken) -> str:
+    return f"{broken.at(0)} is a maximum, and must be greater than {broken.at(1)}"
 
 
 def plain_sum(broken: Broken) -> str:
@@ -135,7 +156,7 @@ def renban(broken: Broken) -> str:
     spread = (
         f"holds {min(digits)} and {max(digits)}, too far apart for a run of {len(broken.digits)}"
     )
-    return _repeat(broken, f"on {name}") or f"{name} {spread}"
+    return _repeat(broken, "on a renban line") or f"{name} {spread}"
 
 
 def between(broken: Broken) -> str:
@@ -175,4 +196,9 @@ SENTENCES: dict[str, Callable[[Broken], str]] = {
     "between": between,
     "allowed": allowed,
     "contains": contains,
+    "diagonal": diagonal,
+    "region": region,
+    "clone": clone,
+    "minimum": minimum,
+    "maximum": maximum,
 }

@@ -117,6 +117,10 @@ def thermometer(filling: Filling) -> Flags:
     return np.asarray(broken | (least > filling.size))
 
 
+def falling(filling: Filling) -> Flags:
+    return thermometer(filling._replace(digits=filling.digits[::-1]))
+
+
 def neighbours(holds: Callable[[Numbers, Numbers, Numbers], Flags]) -> Callable[[Filling], Flags]:
     """The function for a rule that `holds(a, b, value)` between each cell and the next."""
 
@@ -207,4 +211,9 @@ TYPES = {
     "between": ConstraintType(between, fewest_cells=3, may_cross=True),
     "allowed": ConstraintType(allowed, second="digits"),
     "contains": ConstraintType(contains, second="digits"),
+    "diagonal": ConstraintType(cage),
+    "region": ConstraintType(cage),
+    "clone": ConstraintType(palindrome, is_pair=True),
+    "minimum": ConstraintType(thermometer, is_pair=True),
+    "maximum": ConstraintType(falling, is_pair=True),
 }

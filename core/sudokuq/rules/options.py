@@ -1,8 +1,9 @@
 """Rules as a job or a board states them, and laying a board's over its job's."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 from math import isqrt
 from typing import Literal, NamedTuple, Self
 
@@ -25,7 +26,8 @@ class BoardRules(NamedTuple):
     unchecked: tuple[str, ...]
     #: Digits that it must keep.
     clues: tuple[bytes, ...]
-    prose: bool
+    #: The setter's. An answer that equals one needs no further check.
+    solutions: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ class RuleOptions:
     clues: bytes | None = None
     #: The names of further rules, which we cannot check.
     unchecked: tuple[str, ...] = ()
-    #: Whether there are also rules in words.
-    prose: bool = False
+    #: From a puzzle: its setter's solution, a byte a cell.
+    solution: bytes | None = None
+    #: The fields and the names that the user vouches are no rules.
+    ignored: frozenset[str] = frozenset()
 
     @classmethod
     def checked(
@@ -56,7 +60,7 @@ class RuleOptions:
         constraints: tuple[Constraint, ...] = (),
     ) -> Self:
         """Refuse all that can be refused before a board is read."""
-        for name in variants:
+        for name in (variants := [name.lower() for name in variants]):
             if name not in VARIANTS:
                 known = ", ".join(VARIANTS)
                 raise BadInputError(f"unknown variant {name[:40]!r}; the known ones are {known}")
@@ -85,7 +89,7 @@ class RuleOptions:
 
     @property
     def has_only_units(self) -> bool:
-        more = self.constraints or self.clues or self.unchecked or self.prose or self.any_size
+        more = self.constraints or self.clues or self.unchecked or self.any_size
         return not more and NON_CONSECUTIVE not in self.variants
 
     @cached_property
@@ -130,8 +134,27 @@ class RuleOptions:
             self.any_size or other.any_size,
             self.clues or other.clues,
             self.unchecked + other.unchecked,
-            self.prose or other.prose,
+            self.solution or other.solution,
+            self.ignored | other.ignored,
         )
+
+    def ignoring(self, names: str | int | Iterable[str | int]) -> "RuleOptions":
+        listed = frozenset(map(str, [names] if isinstance(names, str | int) else names))
+        return replace(self, ignored=self.ignored | listed) if listed else self
+
+    def ignores(self, name: str) -> bool:
+        """A field holds those inside it, and a verdict may have cut its name short."""
+        spellings = (name, _shown(name), name.removeprefix("field "))
+        return any(
+            f"{spelling}.".lower().startswith(f"{ignored}.".lower())
+            for ignored in self.ignored
+            for spelling in spellings
+        )
+
+    def not_checked(self, *further: str) -> tuple[str, ...]:
+        """As a verdict names them: ours and these, but for those that are ignored."""
+        names = filterfalse(self.ignores, (*self.unchecked, *further))
+        return tuple(sorted(set(map(_shown, names)))[:_MOST_NAMES])
 
     def under(self, own: "RuleOptions", size: int) -> BoardRules:
         """A board's rules, given its own and its size. These are its job's."""
@@ -144,10 +167,9 @@ class RuleOptions:
                 self._check_fit(size)
         own._check_fit(size)
         clues = tuple(filter(None, (self.clues, own.clues)))
-        unchecked = as_names(self.unchecked + own.unchecked)
-        return BoardRules(
-            units, own.regions, own.constraints, unchecked, clues, self.prose or own.prose
-        )
+        solutions = tuple(filter(None, (self.solution, own.solution)))
+        unchecked = self.not_checked(*own.unchecked)
+        return BoardRules(units, own.regions, own.constraints, unchecked, clues, solutions)
 
     @cached_property
     def _by_size(self) -> dict[int, JobRules]:
@@ -170,9 +192,8 @@ def in_order(variants: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in VARIANTS if name in wanted)
 
 
-def as_names(unchecked: Iterable[str]) -> tuple[str, ...]:
-    names = {name[:_NAME_LENGTH].encode(errors="replace").decode() for name in unchecked}
-    return tuple(sorted(names)[:_MOST_NAMES])
+def _shown(name: str) -> str:
+    return name[:_NAME_LENGTH].encode(errors="replace").decode()
 
 
 NO_RULES = RuleOptions()

@@ -16,8 +16,9 @@ from sudokuq.rules.sections import NO_OWN_RULES, OwnRules, Section
 from sudokuq.rules.units import UnitTable, unit_table
 
 # A mark is all that a valid board leaves behind: its status, above its count of filled cells.
-VALID, INVALID, MALFORMED = range(3)
-STATUSES = ("valid", "invalid", "malformed")
+# An unchecked board is marked as valid, and its section names what was not checked.
+VALID, INVALID, MALFORMED, UNCHECKED = range(4)
+STATUSES = ("valid", "invalid", "malformed", "unchecked")
 STATUS_SHIFT = 10
 FILLED_MASK = (1 << STATUS_SHIFT) - 1
 # About 2,000 classic boards: the kernel's working arrays then stay in the processor's cache.
@@ -33,7 +34,18 @@ class Counts(NamedTuple):
 
     @property
     def checked(self) -> int:
-        return self.valid + self.invalid + self.malformed
+        return self.valid + self.invalid + self.malformed + self.unchecked
+
+    def as_stored(self) -> "Counts":
+        """Format 2 counts an unchecked board among the valid ones too."""
+        return self._replace(valid=self.valid + self.unchecked) if self.unchecked else self
+
+    @staticmethod
+    def from_stored(*stored: int) -> "Counts":
+        """Release 1.1 counted invalid boards as unchecked too. None of them can be solved."""
+        valid, invalid, malformed, solved, unchecked = stored
+        unchecked = min(unchecked, valid - solved)
+        return Counts(valid - unchecked, invalid, malformed, solved, unchecked)
 
     def plus(self, other: "Counts") -> "Counts":
         return Counts(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
@@ -54,7 +66,10 @@ class Outcomes:
 
     @cached_property
     def statuses(self) -> NDArray[np.uint16]:
-        return self.marks >> np.uint16(STATUS_SHIFT)
+        statuses = self.marks >> np.uint16(STATUS_SHIFT)
+        if self.own.unchecked:
+            statuses[statuses == VALID] = UNCHECKED
+        return statuses
 
     @cached_property
     def invalid(self) -> Indexes:
@@ -70,12 +85,13 @@ class Outcomes:
     def flags(self) -> Flags:
         """(5, boards): what each board adds to each of the Counts."""
         flags = np.zeros((len(Counts._fields), len(self.marks)), np.bool_)
-        for status in (VALID, INVALID, MALFORMED):
-            np.equal(self.statuses, status, out=flags[status])
-        solved, unchecked = flags[len(STATUSES) :]
+        valid, invalid, malformed, solved, unchecked = flags
+        np.equal(self.statuses, INVALID, out=invalid)
+        np.equal(self.statuses, MALFORMED, out=malformed)
         if self.own.unchecked:
-            np.logical_not(flags[MALFORMED], out=unchecked)
+            np.equal(self.statuses, UNCHECKED, out=unchecked)
         else:
+            np.equal(self.statuses, VALID, out=valid)
             np.equal(self.marks, self.rules.size**2, out=solved)
         return flags
 

@@ -17,9 +17,9 @@ def job_line(job: "JobRecord", as_json: bool = False) -> str:
     parts = [
         f"{job.id} {job.state}: {job.checked:,} of {job.total:,} checked, {job.valid:,} valid "
         f"({job.solved:,} solved), {job.invalid:,} invalid, {job.malformed:,} malformed"
+        + f", {job.unchecked:,} unchecked"
+        * bool(job.unchecked)
     ]
-    if job.unchecked:
-        parts.append(f"{job.unchecked:,} with rules that could not be checked")
     parts.append(f"created {timestamp(shown['created_at'])}")
     for name in ("key", "owner", "metadata"):
         if shown[name] is not None:

@@ -95,16 +95,25 @@ input_options = _together(
     click.option(
         "--input-format", metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected."
     ),
+    click.option("--encoding", metavar="E", help="The text's encoding. Default: detected."),
     click.option("--symbols", metavar="ALPHABET", help="The digits in order, like 1-9A-G or 0-F."),
     click.option("--field", metavar="F", help="The field to check: a name, or a number from 1."),
     click.option("--id-field", metavar="F", help="The field with each board's id."),
     click.option(
-        "--givens-field", metavar="F", help="The field with the puzzle that a board answers."
+        "--givens-field",
+        metavar="F",
+        help="The field with the puzzle that a board answers, or none. Default: detected.",
     ),
     click.option(
         "--rules-field",
         metavar="F",
         help="The field with each board's own rules, or none. Default: rules.",
+    ),
+    click.option(
+        "--ignore",
+        multiple=True,
+        metavar="F",
+        help="A field, or a name under unchecked, that is no rule; repeatable.",
     ),
     click.option("--extract", is_flag=True, help="Check the final board in each model's reply."),
     click.option(
@@ -123,7 +132,7 @@ output_options = _together(
     click.option(
         "--only",
         metavar="KINDS",
-        help="Print only these: valid, invalid, malformed, unsolved, unchecked.",
+        help="Print only these: valid, invalid, malformed, unchecked, unsolved.",
     ),
     click.option("--summary", is_flag=True, help="Print the counts alone."),
     click.option("--require-solved", is_flag=True, help="Exit 1 unless every board is solved."),

@@ -1,6 +1,6 @@
 """The ledger's totals in Prometheus's text format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 
 from sudokuq.ledger.keys import LANES
 from sudokuq.ledger.records import DURATION_BUCKETS_MS, END_STATES, ServiceRecord
-from sudokuq.rules.outcomes import STATUSES
+from sudokuq.rules.outcomes import STATUSES, Counts
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
 
@@ -32,7 +32,7 @@ class _Totals(Collector):
         service, total = self.service, self.service.total
         for what in ("boards", "chunks"):
             gauge = GaugeMetricFamily(
-                f"sudokuq_waiting_{what}", f"Unchecked {what}.", labels=["queue"]
+                f"sudokuq_waiting_{what}", f"Waiting {what}.", labels=["queue"]
             )
             for lane in LANES:
                 gauge.add_metric([lane], total(f"{what}:{lane}"))
@@ -48,8 +48,9 @@ class _Totals(Collector):
             service.oldest_wait_seconds,
         )
         yield GaugeMetricFamily("sudokuq_workers", "Workers that are consuming.", service.workers)
-        yield self._by("sudokuq_boards", "Boards checked.", "status", STATUSES)
-        yield self._by("sudokuq_jobs", "Jobs ended.", "state", END_STATES)
+        boards = Counts.from_stored(*map(total, Counts._fields))._asdict()
+        yield _by("sudokuq_boards", "Boards checked.", "status", {s: boards[s] for s in STATUSES})
+        yield _by("sudokuq_jobs", "Jobs ended.", "state", {s: total(s) for s in END_STATES})
         yield CounterMetricFamily(
             "sudokuq_chunks_resent", "Overdue chunks sent again.", total("resent")
         )
@@ -77,8 +78,9 @@ class _Totals(Collector):
                 gauge.add_metric([notifier.name], getattr(notifier, field))
             yield gauge
 
-    def _by(self, name: str, meaning: str, label: str, values: Iterable[str]) -> Metric:
-        counter = CounterMetricFamily(name, meaning, labels=[label])
-        for value in values:
-            counter.add_metric([value], self.service.total(value))
-        return counter
+
+def _by(name: str, meaning: str, label: str, counts: dict[str, int]) -> Metric:
+    counter = CounterMetricFamily(name, meaning, labels=[label])
+    for value, count in counts.items():
+        counter.add_metric([value], count)
+    return counter

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from sudokuq.rules.job import reported_rules
-from sudokuq.rules.options import as_names
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 from sudokuq_producer.gateway.schemas import SubmitQuery
 
@@ -18,6 +17,5 @@ def rules(query: Annotated[SubmitQuery, Query()]) -> dict[str, Any]:
     options = query.job_rules
     return reported_rules(options.resolve(options.size or DEFAULT_SIZE).spec) | {
         "clues": options.clues and list(options.clues),
-        "unchecked": as_names(options.unchecked),
-        "prose": options.prose,
+        "unchecked": options.not_checked(),
     }

@@ -73,11 +73,15 @@ class SubmitQuery(_Query):
     regions: str | None = Field(None, max_length=4000, description="A label per cell.")
     rules: str | None = Field(None, description="For every board: JSON, or an f-puzzles link.")
     input_format: _Name = Field(None, description=f"One of {', '.join(FORMATS)}.")
+    encoding: _Name = Field(None, description="The text's encoding, if it is not detected.")
     symbols: _Name = Field(None, description="The digits in order, like 1-9A-G.")
     field: _Name = None
     id_field: _Name = None
-    givens_field: _Name = None
+    givens_field: _Name = Field(None, description="The field with the puzzle, or none.")
     rules_field: _Name = Field(None, description="The field with each board's rules, or none.")
+    ignore: list[Annotated[str, Field(max_length=200)]] = Field(
+        [], max_length=100, description="Fields, or names under `unchecked`, that are no rules."
+    )
     extract: bool = Field(False, description="Check the final board in each model's reply.")
     keep: list[Annotated[str, Field(max_length=200)]] = Field(
         [], max_length=MAX_KEPT_FIELDS, description="A file's fields to copy into the verdicts."
@@ -101,7 +105,8 @@ class SubmitQuery(_Query):
         box = None if self.box is None else parse_box(self.box)
         variants = [name for names in self.variant for name in names.split(",")]
         flags = RuleOptions.checked(self.size, box, variants, self.regions)
-        return flags if self.rules is None else rule_options(self.rules).beneath(flags)
+        rules = flags if self.rules is None else rule_options(self.rules).beneath(flags)
+        return rules.ignoring(self.ignore)
 
     @property
     def input_options(self) -> InputOptions:
@@ -114,6 +119,7 @@ class SubmitQuery(_Query):
             self.rules_field,
             self.extract,
             tuple(self.keep),
+            self.encoding,
         )
 
 
@@ -140,7 +146,7 @@ class VerdictsQuery(_Query):
     cursor: str = Field("0-0", pattern=r"^[0-9]{1,9}-[0-9]{1,9}$", description="A page's `next`.")
     limit: int = Field(1000, ge=1, le=limits.MAX_PAGE_VERDICTS)
     only: list[str] = Field(
-        [], description="Any of valid, invalid, malformed, unsolved, unchecked."
+        [], description="Any of valid, invalid, malformed, unchecked, unsolved."
     )
     explain: bool = Field(
         False,

@@ -40,11 +40,11 @@ def submitted(data: bytearray, query_rules: RuleOptions, extract: bool) -> Board
         if str(error).startswith("Extra data") and b'"boards"' not in data[:1024]:  # JSON Lines
             return None
         raise _not_json(error) from None
-    if rules is not None and query_rules != NO_RULES:
+    if rules is not None and query_rules != NO_RULES.ignoring(query_rules.ignored):
         raise BadInputError("give the rules in the body or as query parameters, not both")
     stream = stream_of(
         lists.get("boards", submission.boards),
-        query_rules if rules is None else rule_options(cast(AnyRules, rules)),
+        query_rules if rules is None else rule_options(cast(AnyRules, rules), query_rules.ignored),
         lists.get("givens", submission.givens),
         lists.get("ids", submission.ids),
         extract,

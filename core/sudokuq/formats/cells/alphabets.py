@@ -86,8 +86,8 @@ alphabet_of = lru_cache(64)(Alphabet)
 
 
 @lru_cache(32)
-def numbers(size: int) -> tuple[str, ...]:
-    return tuple(str(digit) for digit in range(1, size + 1))
+def numbers(size: int, first: int = 1) -> tuple[str, ...]:
+    return tuple(str(digit) for digit in range(first, first + size))
 
 
 def parse_symbols(text: str) -> Alphabet:

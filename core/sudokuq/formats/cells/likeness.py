@@ -9,12 +9,19 @@ from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.alphabets import BASE_36, MARKS, fits, spelled
 from sudokuq.formats.cells.tokens import ROUNDED, MalformedError, Tokens, split_board, split_row
 from sudokuq.formats.fpuzzles.finding import board_in, may_be_puzzle
+from sudokuq.formats.literals import opened
 from sudokuq.rules.ruleset import SIZES
 
 SIZE_BY_CELLS = {size * size: size for size in SIZES}
 _PROSE = re.compile(r"[a-z]{3} [a-z]{2,20} [a-z]{2}")
 # Around cells: LaTeX, HTML tags, a terminal's colours, and keys such as "A1":.
 _MARKUP = re.compile(r"""\\[a-z]*|[&{}│]|</?[a-z][^<>\d]{0,40}>|\x1b\[[\d;]*m|["']\w{2,5}["']:""")
+# A fraction, a moment, a hash, a UUID or a few cells' names may be as long as a small board.
+_DATUM = re.compile(
+    r"\d{1,12}[.,]\d{1,20}|\d{4}-\d\d-\d\d[T ]\d\d:[\d:.+Z -]+|(?:[rR]\d+[cC]\d+)+"
+    r"|(?=.*[1-9])(?=(?:.*[a-f]){2})(?:(?:[\da-f]{4}){4,16}|[\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8})"
+)
+_NO_CELL = re.compile(r"\d+\.\d*[1-9]\d*|\d{3,}|[3-9]\d|[rR]\d+[cC]\d+")
 _BETWEEN = r"""\s,|+\-\[\]"'"""
 
 
@@ -43,6 +50,8 @@ def resembles_board(value: object) -> bool:
     """Whether this is a board, be it damaged, rounded or of unknown symbols."""
     if may_be_puzzle(value):
         return True
+    if is_other_data(value):
+        return False
     if not (tokens := tokens_of(value)):
         return len(_ragged_rows(value)) > 2
     if _in_other_symbols(tokens) or (isinstance(tokens, str) and ROUNDED.fullmatch(tokens)):
@@ -52,6 +61,16 @@ def resembles_board(value: object) -> bool:
         return len(tokens) >= 15 and (len(foreign) < 2 or fits(tokens, isqrt(len(tokens) + 4)))
     letters = BASE_36[: SIZE_BY_CELLS.get(len(tokens), 0) + 1]
     return fits(tokens, round(len(tokens) ** 0.5)) or cell_share(tokens[:700], letters) >= 0.8
+
+
+def is_other_data(value: object) -> bool:
+    """Whether this is plainly no board: one datum, or a list of measures or of cells' names."""
+    if isinstance(items := opened(value), list):
+        texts = [str(i) for i in items[:99] if not (type(i) is str and i[3:].isdecimal())]  # Rows.
+        found = sum(bool(_NO_CELL.fullmatch(text)) for text in texts) * 2 > len(items[:99])
+    else:
+        found = isinstance(value, str) and len(value) <= 64 and bool(_DATUM.fullmatch(value))
+    return found and not board_size(value)
 
 
 def _ragged_rows(value: object) -> list[Tokens]:
@@ -84,6 +103,8 @@ def holds_board(value: object, size: int) -> bool:
         return any(holds_board(member, size) for member in value.values())
     if isinstance(value, str) and (len(value) < size * (size - 1) or _PROSE.search(value)):
         return embeds(value, size)
+    if is_other_data(value):
+        return False
     tokens, found = tokens_of(value), board_size(value) or 0
     if found > size or abs(len(tokens) - size * size) <= size:
         of_objects = any(isinstance(cell, dict) for cell in tokens[:1]) and len(value) == size  # type: ignore[arg-type]

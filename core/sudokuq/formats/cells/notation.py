@@ -93,9 +93,17 @@ class Notation(NamedTuple):
 
     def _numbers(self, array: NDArray[np.generic]) -> tuple[Cells, NDArray[np.bool_]]:
         kind, count = array.dtype.kind, len(array)
-        if kind not in "iuf" or array.shape[1] != self.size**2 or self.alphabet.shown:
+        if kind in "if" and self.alphabet.symbols == numbers(self.size, 0):
+            array = np.where(array < 0, array, array + 1.0)  # type: ignore[operator]
+        elif kind not in "iuf" or self.alphabet.shown:
+            array = array[:, :0]
+        if array.shape[1] != self.size**2:
             return np.zeros((count, self.size**2), np.uint8), np.zeros(count, np.bool_)
-        if kind != "f" and array.max() <= self.size and (kind == "u" or array.min() >= 0):
+        if (
+            array.dtype.kind != "f"
+            and array.max() <= self.size
+            and (kind == "u" or array.min() >= 0)
+        ):
             return array.astype(np.uint8, copy=False), np.ones(count, np.bool_)
         empty = (array == -1) | (array != array) if kind != "u" else array == 0
         digits = np.isin(array, np.arange(self.size + 1))
@@ -153,9 +161,11 @@ class Notation(NamedTuple):
             return MalformedError("bad_record", f"no board here, only the text {text[:30]!r}")
         message = f"{count} cells, but a {size}×{size} board has {size * size}"
         if other := SIZE_BY_CELLS.get(count):
-            message += f"; this would be {other}×{other}"
+            message += f"; this would be {other}×{other}, which --size any allows"
         elif other := SIZE_BY_CANDIDATES.get(count):
             message += f"; these may be the pencil marks of a {other}×{other} board"
+        if size * size - size <= count < size * size and re.fullmatch(r"[1-9]\d*0\d*", str(tokens)):
+            message += "; a spreadsheet may have dropped its leading zeros"
         return MalformedError("wrong_size", message)
 
 

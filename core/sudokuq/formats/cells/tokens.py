@@ -6,13 +6,16 @@ from itertools import chain, pairwise
 from typing import Any
 
 from sudokuq.boards import Fault
+from sudokuq.formats.fpuzzles.links import foreign_link
+from sudokuq.formats.source.text import ERROR_CELL
 
 #: A string has a cell per character; a list has whatever the user put there.
 Tokens = Sequence[Any]
 
 ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+?(?:1[1-9]|[2-9]\d|\d{3})")
 BORDER = re.compile(
-    r"(?=[\s\-=+|!#*:.'`_~─-╿]++$).*(?:--|==|__|~~|###|\*\*\*|\+|[─━═┄┈╌]).*", re.DOTALL
+    r"(?=[\s\-–—=+|!#*:.'`_~─-╿]++$).*(?:--|==|__|~~|###|\*\*\*|\+|[─━═┄┈╌]|(?:[-–—] ){10}).*",
+    re.DOTALL,
 )
 ROW_LABEL = re.compile(
     r"""[\s|│║*"]*(?:[Rr]ow ?|[Rr])?(\d{1,2}|[A-Za-z])[*"]* *(?:[:,;\t)]|(?=[ |│║]))"""
@@ -32,14 +35,20 @@ _LONG_CELL = re.compile(
 _AROUND_ROW = re.compile(
     r"""^\s*>[> ]*|^\s*(?:- )+(?=[\["']|[\w.]{4,}$)|(?<=\s)(?:#(?=[^#]*[a-z]{3}| \d+$)|//) .*"""
 )
+_REMARK = re.compile(
+    r"((?:\w{1,4}:? )?[\d.*_?|,;\s-]{6,80}?)(?:\s|[,;] ?)(?:<-+ ?|--+ ?|[^\w\s.,;|*?-] ?)?"
+    r"(?!null|None|none|nan)(?=[A-Za-z])(?=.*[a-z]{3})(?!.*\d[cC]\d)\D*+(?:\d{1,2}\D*+)?"
+)
 _LIST_START = re.compile(r"(?:[\w ]{1,40}= *)?(?:[\w.]{1,20}\()?[\[({]")
-_TITLE = re.compile(r"[#\s]*[A-Z][a-z]{3,12} #?\d{1,9}\s*")  # Such as Grid 01, but no sentence.
+# Such as `Grid 01` or `9 9`, but no sentence.
+_TITLE = re.compile(r"[#\s]*[A-Z][a-z]{3,12} #?\d{1,9}\s*|\s*(\d\d?)(?:\s*[ ,x×]\s*\1)?\s*")
 _LINKED = re.compile(r"(?<=[=/#?])[\d.]{16,}+(?=[&/#]|$)")
 # OpenSudoku saves each cell as value|notes|editable|, with more fields from version 4 on.
 _SAVED_GAME = re.compile(r"version: (\d{1,2})\s+(\d+\|\S*)\s*")
 _FIELDS_A_CELL = {"4": 4, "5": 5}
 # HoDoKu puts a + before each digit that was placed and not given.
 _PLACED = re.compile(r"(?=.*[.0])(?:\+[1-9]|[\d.]){81}")
+_AS_A_FLOAT = re.compile(r"(?:\d{16}|\d{36}|\d{81})\.0")
 _SPACES_FOR_EMPTY = re.compile(r"(?=.*\d  +\d)(?=.*[7-9])[1-9 ]{81}")
 #: Stands for a line break inside a spreadsheet's cell.
 CELL_BREAK = "\v"
@@ -54,14 +63,15 @@ class MalformedError(Exception):
 
 def split_row(text: str) -> Tokens:
     """The cells of one line: characters, groups of characters, or separated values."""
-    if not _SEPARATOR.search(text):
+    if not _SEPARATOR.search(text := text.replace("…", "...")):
         return text
     fields = _fields(unquoted(text))
     return fields if _are_cells(fields) else "".join(fields)
 
 
 def unquoted(text: str) -> str:
-    return _AROUND_ROW.sub("", text)
+    text = _AROUND_ROW.sub("", text)
+    return remarked[1] if len(text) < 200 and (remarked := _REMARK.fullmatch(text)) else text
 
 
 def is_axis(cells: Tokens) -> bool:
@@ -87,7 +97,8 @@ def _count_up(names: Sequence[str]) -> bool:
 def split_board(value: object) -> Tokens:
     """The cells of a board in reading order. Checks its shape, but not its size or symbols."""
     if isinstance(value, str):
-        return _split_text(value.strip("`") if value.count("`") == 2 else value)
+        text = value.strip("`") if value.count("`") == 2 else value
+        return _split_text(text.replace("…", "..."))
     if isinstance(value, Fault):
         raise MalformedError(value.code, value.message)
     if isinstance(value, list | tuple):
@@ -159,10 +170,13 @@ def _split_text(text: str) -> Tokens:
     if _SPACES_FOR_EMPTY.fullmatch(text):
         return text.replace(" ", "␣")
     if not _SEPARATOR.search(bare := text.strip()):
+        bare = bare.removesuffix(".0") if _AS_A_FLOAT.fullmatch(bare) else bare
         return bare.replace("+", "") if "+" in bare and _PLACED.fullmatch(bare) else bare
     text = text.replace(CELL_BREAK, "\n").removeprefix('="').strip(" \n\r\xa0")
     if text.startswith(("http://", "https://")) and len(linked := _LINKED.findall(text)) == 1:
         return str(linked[0])
+    if "://" in text and (cause := foreign_link(text)):
+        raise MalformedError("bad_record", cause)
     if saved := _SAVED_GAME.fullmatch(text):
         return saved[2].split("|")[: -1 : _FIELDS_A_CELL.get(saved[1], 3)]
     lists = _INNERMOST_LIST.findall(text)
@@ -198,6 +212,7 @@ def _rows_of_block(text: str) -> list[Tokens]:
 
 
 def _fields(text: str) -> list[str]:
+    text = ERROR_CELL.sub("ERROR", text) if "#" in text else text
     text = _OUTER_BRACKETS.sub("", text.strip(" ")).translate(_TIDY)
     for delimiter in "\t;,":
         if delimiter in text:

@@ -4,25 +4,25 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sudokuq.formats.frame import BARE, Aside, Column, Frame, Key, Offsets, Record, Spans
 from sudokuq.formats.options import MAX_LINE_BYTES
-from sudokuq.formats.source.text import count_lines, decode, is_comment, lines_of, whole_lines
+from sudokuq.formats.source.text import decode, is_comment, lines_of, whole_lines
 
 #: In order of preference; "" takes the whole line, and " " any run of white space.
 SEPARATORS = {"": "", "\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", ":": "colons"}
 SEPARATORS[" "] = "spaces"
 _NEWLINE, _SPACE, _TAB, _QUOTE, _HASH, _SLASH = b'\n \t"#/'
-# A line of totals, or a border.
-_FURNITURE = re.compile(
-    r"\W*(?:totals?|\d+ rows?)\b[\W\d]*|(?=.*(?:--|==|__|~~|[+─━═]))[\W_]+", re.IGNORECASE
-)
+_TOTALS = re.compile(r"\W*(?:(?:grand )?totals?|sum|\d+ rows?)\b[\W\d]*", re.IGNORECASE)
+_BORDER = re.compile(r"(?=.*(?:--|==|__|~~|[+─━═]))[\W_]+")
+_UNIT = re.compile(r"-?|[(\[][^\d,]*\d{0,3}[^\d,]*[)\]]")
+_PADDED = re.compile('" +')
 _NUMBERED = re.compile(r"\s*#\d{1,12}(?=[^\d.])")
 _IS_BLANK = np.isin(np.arange(256), (_SPACE, _TAB))
-_MOST_QUOTED_LINES = 500
 # More columns than this would take longer to gather than their lines take to split.
 _MOST_COLUMNS = 64
 
@@ -44,16 +44,34 @@ class Delimited(NamedTuple):
         return "a board a line" + fields
 
     def frames(self, blocks: Iterable[bytes]) -> Iterator[Frame]:
-        first, joiner = 1, _QuoteJoiner(self.separator or ",")
-        for block in whole_lines(blocks):
-            quick = 0 < self.width <= _MOST_COLUMNS and not joiner.held
-            frame = self._split_at_once(block, first) if quick else None
-            lines = count_lines(block) if frame is None else len(frame) + frame.layout
-            if frame is None:
-                frame = self._frame(list(joiner.feed(enumerate(lines_of(block), first))))
+        first, held = 1, list[str]()
+        for block in chain(whole_lines(blocks), [b""]):
+            quick = block and 0 < self.width <= _MOST_COLUMNS and not held
+            if quick and (frame := self._split_at_once(block, first)) is not None:
+                first += len(frame) + frame.layout
+            else:
+                held += lines_of(block)
+                frame = self._frame(list(self._joined(held, first, final=not block)))
+                count = int(sum(frame.heights or ())) + frame.layout
+                first, held = first + count, held[count:]
             yield frame
-            first += lines
-        yield self._frame(joiner.flush())
+
+    def _joined(self, lines: list[str], first: int, final: bool) -> Iterator[tuple[int, str]]:
+        """A quoted field's lines are one. A quote that is not closed properly swallows nothing."""
+        at = 0
+        while at < len(lines):
+            height = 1
+            if lines[at].count('"') % 2:
+                rest = (_PADDED.sub('"', lines[n]) + "\n" for n in range(at, len(lines)))
+                reader = strict_reader(rest, self.separator or ",")
+                try:
+                    next(reader)
+                    height = reader.line_num
+                except csv.Error:
+                    if at + reader.line_num == len(lines) and not final:
+                        return  # It may be closed in the next block.
+            yield first + at, "\n".join(lines[at : at + height])
+            at += height
 
     def split(self, text: str) -> list[str]:
         if self.separator in ("", " "):
@@ -73,8 +91,20 @@ class Delimited(NamedTuple):
         if self.titles and pattern_of(text) in self.titles:
             return {BARE: Aside([text])}
         fields: dict[Key, object] = {at: field or None for at, field in enumerate(row)}
+        if _TOTALS.fullmatch(text):  # Boards add up to a longer number, which is no damaged board.
+            return fields | {
+                BARE: Aside([f for f in row if not f.isdecimal() or len(f) ** 0.5 % 1 == 0])
+            }
         if not is_comment(text):
-            bare = _FURNITURE.fullmatch(text) or (len(row) > 2 and not re.search(r"[\w.]", text))
+            units = (
+                self.header
+                and number == self.first_line
+                and len(row) > 1
+                and all(map(_UNIT.fullmatch, row))
+            )
+            bare = (
+                units or _BORDER.fullmatch(text) or (len(row) > 2 and not re.search(r"[\w.]", text))
+            )
             return fields | {BARE: Aside(text)} if bare else fields
         if self.named_rows and len(row) == self.width and re.match(r"\s*#\S", text):
             return fields
@@ -158,37 +188,10 @@ def _trimmed(block: bytes, start: Offsets, end: Offsets) -> tuple[Offsets, Offse
 
 
 def pattern_of(text: str) -> str:
-    """What like titles share: `Puzzle 0` for `Puzzle 12`, and `level:` for `- level: easy`."""
-    key = re.match(r"[\s-]*([a-z_]+:)", text)
-    return key[1] if key else re.sub(r"\d{1,9}", "0", text.strip())
+    """What like titles share: `Puzzle 0` for `Puzzle 12`."""
+    return re.sub(r"\d{1,9}", "0", text.strip())
 
 
-class _QuoteJoiner:
-    """Joins the lines of a quoted field. A quote that is not closed properly swallows nothing."""
-
-    def __init__(self, separator: str) -> None:
-        between = re.escape(separator)
-        self._open = re.compile(rf'(?:^|{between}) *"(?:[^"]|"")*+$')
-        self._closed = re.compile(rf'(?:[^"]|"")*+" *(?:{between}|$)')
-        self.held: list[tuple[int, str]] = []
-        self._length = 0
-
-    def feed(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-        for number, text in lines:
-            too_long = len(self.held) >= _MOST_QUOTED_LINES or self._length > MAX_LINE_BYTES
-            if self.held and (
-                too_long or ('"' in text.replace('""', "") and not self._closed.match(text))
-            ):
-                yield from self.flush()
-            odd = text.count('"') % 2
-            if not (self.held or (odd and self._open.search(text))):
-                yield number, text
-                continue
-            self.held.append((number, text))
-            self._length += len(text)
-            if odd and len(self.held) > 1:
-                yield self.held[0][0], "\n".join(text for _, text in self.flush())
-
-    def flush(self) -> list[tuple[int, str]]:
-        held, self.held, self._length = self.held, [], 0
-        return held
+def strict_reader(lines: Iterable[str], separator: str) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    return csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)

@@ -1,122 +1,94 @@
-"""JSON documents and pasted lists. A list at the top is streamed; an object is read whole."""
+"""JSON, pasted lists and YAML. A list at the top is streamed; an object is read whole."""
 
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from sudokuq.errors import TooLargeError
 from sudokuq.formats.containers.objects import Item
 from sudokuq.formats.frame import Aside
-from sudokuq.formats.literals import LiteralError, members_of, parse_value, skip_filler
-from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, BrokenError
-from sudokuq.formats.source.text import OR_CP1252, is_comment
+from sudokuq.formats.literals import WORDS, Located, Scanner, members_of
+from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH, BrokenError
+from sudokuq.formats.source.archives import BlockFile, within
+from sudokuq.formats.source.text import is_comment
 
 # What surrounds a pasted list: `board = np.array(`, `int[][] grid =`, `, dtype=int)` or a remark.
 _SURROUNDING = re.compile(r"""(?:#|//)[^\n]*|(?:\[\d*\]|(?!\(\s*\()[^\[{\n#])++""")
 _SPACE = re.compile(r"(?:[\s,]+|/\*.*?\*/)*+", re.DOTALL)
-_KEY = re.compile(r"""\{?\s*(?:"((?:[^"\\]|\\.)*+)"|'([^']*)'|(\w+))\s*:""")
-_DEEPEST_LOCATED = 4
-
-
-class Located(list[object]):
-    """A list inside an object, which knows the line of each of its items."""
-
-    lines: list[int]
+_STARTS_AN_OBJECT = re.compile(r"""\{\s*(?:"(?:[^"\\]|\\.)*+"|'[^']*'|\w+)\s*:""")
+# Digits stay text, as a board's leading zeros matter.
+_YAML_WORDS = WORDS | {"": None, "~": None}
 
 
 def documents(blocks: Iterable[bytes]) -> Iterator[Item]:
     """Each object, each aside, and each list as an iterator of items, to be used up in turn."""
-    scanner = _Scanner(blocks)
-    while char := scanner.next_char(outside=True):
+    scanner = Scanner(codecs.iterdecode(blocks, "utf-8", "replace"))
+    while scanner.next_char(_SPACE):
         line = scanner.line
         if around := _SURROUNDING.match(scanner.text, scanner.at):
             scanner.advance(around.end())
             text, syntax = around[0].strip("\"' "), re.search(r"[=()]|^\W*$", around[0])
             yield line, Aside(None if is_comment(text) else text, quiet=bool(syntax))
-        elif char == "{" and _KEY.match(scanner.text, scanner.at):
-            scanner.object_start = line, scanner.offset
-            yield line, members_of(scanner.members(0))
-            scanner.object_start = None
+        elif _STARTS_AN_OBJECT.match(scanner.text, scanner.at):
+            yield line, scanner.value(locate=True)
         else:
-            yield line, scanner.elements()
+            scanner.advance(scanner.at + 1)
+            items = scanner.items()
+            yield line, ((at, v if key is None else {key: v}) for at, key, v in items)
 
 
-class _Scanner:
-    """A position in text that is read as needed, keeping a margin ahead."""
+def yaml_documents(blocks: Iterable[bytes]) -> Iterator[Item]:
+    """The same for YAML. At the top, a key that comes again starts a new record."""
+    import yaml
 
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._texts = codecs.iterdecode(blocks, "utf-8", OR_CP1252)
-        self.text, self.at, self.line = "", 0, 1
-        self._passed, self._ended = 0, False
-        self.object_start: tuple[int, int] | None = None
+    unfinished, repeated, anchors = 0, 0, dict[str | None, object]()
 
-    @property
-    def offset(self) -> int:
-        return self._passed + self.at
+    def counted(block: bytes) -> bytes:
+        nonlocal unfinished
+        within(MAX_DOCUMENT_BYTES, unfinished := unfinished + len(block), "bytes in a record")
+        return block
 
-    def advance(self, to: int) -> None:
-        self.line += self.text.count("\n", self.at, to)
-        self.at = to
+    def children(depth: int) -> Iterator[Item]:
+        nonlocal unfinished
+        within(MAX_JSON_DEPTH, depth, "levels of YAML")
+        while not isinstance(event := next_event(), yaml.CollectionEndEvent):
+            yield event.start_mark.line + 1, value_of(event, depth + 1)
+            unfinished *= depth > 0
 
-    def next_char(self, outside: bool = False) -> str:
-        """Move to the next thing, and return its first character; nothing at the end."""
-        if self.object_start and self.offset - self.object_start[1] > MAX_DOCUMENT_BYTES:
-            raise TooLargeError(
-                f"line {self.object_start[0]}: an object is larger than the limit of "
-                f"{MAX_DOCUMENT_BYTES:,} bytes; a plain list or JSON Lines can be of any length"
+    def value_of(event: Any, depth: int) -> object:
+        nonlocal repeated
+        if isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = (
+                event.value if event.style else _YAML_WORDS.get(event.value, event.value)
             )
-        while True:
-            while not self._ended and len(self.text) - self.at <= MAX_LINE_BYTES:
-                more = next(self._texts, None)
-                self._ended = more is None
-                self._passed += self.at
-                self.text, self.at = self.text[self.at :] + (more or ""), 0
-            start = self.at
-            space = _SPACE.match(self.text, start) if outside else None
-            self.advance(space.end() if space else skip_filler(self.text, start))
-            if self.at == start:
-                return self.text[start : start + 1]
+        elif isinstance(event, yaml.SequenceStartEvent):
+            anchors[event.anchor] = Located(list(children(depth)))
+        elif isinstance(event, yaml.MappingStartEvent):
+            items = (value for _, value in children(depth))
+            anchors[event.anchor] = members_of((str(key), next(items)) for key in items)
+        else:  # A few aliases can stand for gigabytes.
+            repeated += len(str(anchors.setdefault(event.anchor, f"*{event.anchor}")))
+            within(MAX_DOCUMENT_BYTES, repeated, "bytes that aliases stand for")
+        return anchors[event.anchor]
 
-    def elements(self) -> Iterator[Item]:
-        """The items of the list that starts here."""
-        self.advance(self.at + 1)
-        while self.next_char() not in ("]", "}", ")"):
-            yield self.line, self._value()
-        self.advance(self.at + 1)
-
-    def members(self, depth: int) -> Iterator[tuple[str, object]]:
-        """Those of the object that starts here."""
-        self.advance(self.at + 1)
-        while self.next_char() != "}":
-            if not (key := _KEY.match(self.text, self.at)):
-                raise self._broken()
-            self.advance(key.end())
-            name, char = key[key.lastindex or 0], self.next_char()
-            if char == "[":
-                items = list(self.elements())
-                located = Located(value for _, value in items)
-                located.lines = [line for line, _ in items]
-                yield name, located
-            elif char == "{" and depth < _DEEPEST_LOCATED:
-                yield name, members_of(self.members(depth + 1))
-            else:
-                yield name, self._value()
-        self.advance(self.at + 1)
-
-    def _value(self) -> object:
+    def next_event() -> Any:
         try:
-            value, end = parse_value(self.text, self.at)
-        except LiteralError as error:
-            if error.position == len(self.text) and not self._ended:
-                raise TooLargeError(
-                    f"line {self.line}: an item is over the limit of {MAX_LINE_BYTES:,} bytes"
-                ) from None
-            self.advance(error.position)
-            raise self._broken() from None
-        self.advance(end)
-        return value
+            return next(events, None)
+        except yaml.YAMLError as error:
+            raise BrokenError(f"the YAML is broken: {' '.join(str(error).split())[:300]}") from None
 
-    def _broken(self) -> BrokenError:
-        found = self.text[self.at : self.at + 20].partition("\n")[0]
-        cause = f"it breaks at {found!r}" if self.at < len(self.text) else "it is cut short"
-        return BrokenError(f"line {self.line}: this is not JSON or a list: {cause}")
+    events = yaml.parse(BlockFile(map(counted, blocks)), yaml.CBaseLoader)
+    for event in iter(next_event, None):
+        first = event.start_mark.line + 1
+        if isinstance(event, yaml.SequenceStartEvent):
+            yield first, children(0)
+        elif isinstance(event, yaml.MappingStartEvent):
+            record = dict[str, object]()
+            for line, key in (items := children(1)):
+                if str(key) in record:
+                    yield first, record
+                    first, record, unfinished = line, {}, 0
+                record[str(key)] = next(items)[1]
+            yield first, record
+        elif isinstance(event, yaml.ScalarEvent):
+            yield first, Aside(event.value)

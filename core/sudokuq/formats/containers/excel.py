@@ -1,27 +1,27 @@
 """Workbooks, which need the extra `sudokuq[tables]`. Each sheet becomes tab-separated lines."""
 
-import posixpath
+import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import IO, Any
-from xml.etree import ElementTree
+from typing import IO
 
-from sudokuq.formats.source.archives import blocks_of, unpacked_bytes, unreadable_as, within
+from sudokuq.formats.source.archives import unpacked_bytes, unreadable_as, within
 
 # A workbook is held in memory whole.
 MAX_WORKBOOK_BYTES = 256 << 20
 MAX_SHEET_CELLS = 20_000_000
-_PLACE = rb"""\sr=["']([A-Z]{1,3})(\d{1,9})"""
-# calamine gives both as empty cells: an error, and a formula whose value was never stored.
-_VALUELESS = re.compile(
-    rb"<(?:\w+:)?c(?=[^>]*?%b)(?:[^>]*?\st=.e\b[^>]*>|(?![^>]*\st=.(?:str|inlineStr))[^>]*>\s*"
-    rb"<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*</[^>]*>)\s*(?!<(?:\w+:)?v>[^<])(?=<))" % _PLACE
+_FILLED_PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})[^<>]*+(?<!/)>(?!\s*</)""")
+# calamine gives an empty cell for a formula whose value was never stored, so it is made an error.
+_XLSX_FORMULA = (
+    rb"""<(\w+:|)c\b(?![^>]*\st=.(?:e|str|inlineStr)\b)([^>]*?)(?:\st=["']\w+["']([^>]*))?>\s*"""
+    rb"<\1f\b(?:[^>]*/>|[^>]*>[^<]*</[^>]*>)\s*(?:<\1v\s*/>|<\1v>%b</\1v>)?\s*</\1c>"
 )
-_NO_VALUE = "#ERROR"
+_ODS_FORMULA = re.compile(rb"<table:table-cell\b(?![^>]*value-type=)(?=[^>]*\stable:formula=)")
+# A FORMULA record whose result is empty text, with no flags and no place in a chain of computing.
+_XLS_FORMULA = re.compile(rb"(?<=\x06\0.{8})\x03\0{5}(?=\xff\xff\0{6})", re.DOTALL)
 # A spreadsheet keeps 15 digits of a number.
 _EXACT_BELOW = 1e15
-Place = tuple[int, int]
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -34,39 +34,42 @@ def sheets(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
     with unreadable_as("a workbook"):
         from python_calamine import CalamineWorkbook
 
-        valueless = _look_over(zipfile.ZipFile(file)) if zipfile.is_zipfile(file) else {}
-        file.seek(0)
-        workbook = CalamineWorkbook.from_filelike(file)
+        source = _looked_over(zipfile.ZipFile(file)) if zipfile.is_zipfile(file) else _xls(file)
+        source.seek(0)
+        workbook = CalamineWorkbook.from_filelike(source)
         for name in workbook.sheet_names:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            rows: list[list[Any]] = sheet.to_python(False)
-            if places := valueless.get(name):
-                width = max(len(rows[0]) if rows else 0, *(column + 1 for _, column in places))
-                rows += [[] for _ in range(len(rows), max(places)[0] + 1)]
-                rows = [row + [""] * (width - len(row)) for row in rows]
-                for row, column in places:
-                    rows[row][column] = rows[row][column] or _NO_VALUE
+            rows = sheet.to_python(False, preserve_errors=True)
             yield name, "".join("\t".join(map(_cell_text, row)) + "\n" for row in rows).encode()
 
 
-def _look_over(archive: zipfile.ZipFile) -> dict[str, list[Place]]:
-    """Check the limits before anything is loaded, and find each sheet's cells that lack a value."""
+def _looked_over(archive: zipfile.ZipFile) -> IO[bytes]:
+    """The workbook once it is within the limits, with an error for each formula with no value."""
     within(MAX_WORKBOOK_BYTES, unpacked_bytes(archive), "bytes in the workbook once unpacked")
-    if "xl/workbook.xml" not in archive.namelist():
-        return {}
-    relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    paths = {r.get("Id"): posixpath.join("/xl", r.get("Target", ""))[1:] for r in relations}
-    found = {}
-    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).findall(".//{*}sheet"):
-        relation = next(value for name, value in sheet.items() if name.endswith("}id"))
-        text = b"".join(blocks_of(archive.open(paths[relation]).read))
-        rows = max((int(place[2]) for place in re.finditer(_PLACE, text)), default=0)
-        columns = max(map(_column, {place[1] for place in re.finditer(_PLACE, text)}), default=0)
-        # A sheet is loaded as a full rectangle, so one far-off cell could take all the memory.
-        within(MAX_SHEET_CELLS, rows * columns, "cells that a sheet spans")
-        places = _VALUELESS.findall(text)
-        found[sheet.get("name", "")] = [(int(row) - 1, _column(at) - 1) for at, row in places]
-    return found
+    book = archive.read("xl/workbook.xml") if "xl/workbook.xml" in archive.namelist() else b""
+    # A program that cannot compute writes 0, and asks the spreadsheet to compute when it opens.
+    formula = re.compile(_XLSX_FORMULA % (b"0?" if b"fullCalcOnLoad" in book else b""))
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as target:
+        for name in dict.fromkeys(archive.namelist()):
+            text = archive.read(name)
+            if name == "content.xml":
+                text = _ODS_FORMULA.sub(
+                    rb'\g<0> office:value-type="string" office:string-value="#N/A"', text
+                )
+            elif b"sheetData" in text:
+                text = formula.sub(rb'<\1c\2\3 t="e"><\1v>#N/A</\1v></\1c>', text)
+                rows = max((int(place[2]) for place in _FILLED_PLACE.finditer(text)), default=0)
+                columns = max(map(_column, {p[1] for p in _FILLED_PLACE.finditer(text)}), default=0)
+                # A sheet is loaded as a full rectangle, so one far-off cell could take all memory.
+                within(MAX_SHEET_CELLS, rows * columns, "cells that a sheet spans")
+            target.writestr(name, text)
+    return copy
+
+
+def _xls(file: IO[bytes]) -> IO[bytes]:
+    within(MAX_WORKBOOK_BYTES, file.seek(0, io.SEEK_END), "bytes in the workbook")
+    file.seek(0)
+    return io.BytesIO(_XLS_FORMULA.sub(b"\2\0\x2a\0\0\0", file.read()))
 
 
 def _column(letters: bytes) -> int:
@@ -78,5 +81,7 @@ def _cell_text(value: object) -> str:
         if abs(value) >= _EXACT_BELOW:
             return f"{value:.15E}"
         return str(int(value)) if float(value).is_integer() else str(value)
+    if type(value).__name__ == "CellError":
+        return "#ERROR!"
     text = "\v".join(str(value).replace("\t", " ").splitlines())  # A row stays one line.
     return '"{}"'.format(text.replace('"', '""')) if '"' in text else text

@@ -8,7 +8,7 @@ from typing import Any
 from sudokuq.boards import Fault
 from sudokuq.formats.containers.objects import fields_of, frame_of
 from sudokuq.formats.frame import Aside, Frame
-from sudokuq.formats.literals import LiteralError, parse_value, skip_filler
+from sudokuq.formats.literals import LiteralError, parse
 from sudokuq.formats.source.text import is_comment, lines_of, whole_lines
 
 # At 700 the garbage collector wakes, and lists that survive it make it walk the whole heap.
@@ -59,11 +59,6 @@ def parse_line(text: str) -> object:
     if text[0] in "#/`" and is_comment(text):
         return Aside()
     try:
-        value, end = parse_value(text, 0)
-        if end < len(text) and skip_filler(text, end) < len(text):
-            raise LiteralError(end)
+        return parse(text)
     except LiteralError as error:
-        cut_short = error.position == len(text)
-        place = "it is cut short" if cut_short else f"it breaks at character {error.position + 1}"
-        return Fault("bad_record", f"the line is not JSON: {place}", text)
-    return value
+        return Fault("bad_record", f"the line is not JSON: {error.cause}", text)

@@ -23,7 +23,9 @@ class Parquet(NamedTuple):
         with unreadable_as("Parquet"):
             from pyarrow.parquet import ParquetFile
 
-            table = ParquetFile(self.file, buffer_size=1 << 20, pre_buffer=False)
+            table = ParquetFile(
+                self.file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            )
             for group in map(table.metadata.row_group, range(table.num_row_groups)):
                 within(MAX_ROW_GROUP_BYTES, group.total_byte_size, "bytes in a row group")
             for batch in table.iter_batches(_ROWS_A_FRAME, use_threads=False):

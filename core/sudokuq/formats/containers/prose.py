@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError, TooLargeError
-from sudokuq.formats.containers.delimited import SEPARATORS
+from sudokuq.formats.containers.delimited import SEPARATORS, strict_reader
 from sudokuq.formats.frame import BARE, Column, Frame, Key, Record
 from sudokuq.formats.options import MAX_LINE_BYTES
 from sudokuq.formats.source.text import decode, head_of, lines_of, whole_lines
@@ -73,9 +73,7 @@ class QuotedTable(NamedTuple):
             yield _frame(some, names)
 
     def _rows(self, lines: Iterable[str]) -> Iterator[_Row]:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-        reader = csv.reader(lines, delimiter=self.separator, strict=True, skipinitialspace=True)
-        line = self.titles + 1
+        reader, line = strict_reader(lines, self.separator), self.titles + 1
         try:
             for fields in reader:
                 following = self.titles + reader.line_num + 1

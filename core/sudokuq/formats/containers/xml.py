@@ -13,7 +13,6 @@ from sudokuq.formats.containers.objects import Item, frames_of, with_shared
 from sudokuq.formats.frame import Aside, Frame
 from sudokuq.formats.options import MAX_JSON_DEPTH, MAX_LINE_BYTES, BrokenError
 from sudokuq.formats.source.archives import within
-from sudokuq.formats.source.text import OR_CP1252
 
 # Of the texts and the children of an element outside the records.
 _MOST_KEPT = 100
@@ -21,11 +20,14 @@ _MOST_KEPT = 100
 
 @dataclass
 class _Element:
+    name: str
     line: int
     offset: int
     members: dict[str, list[object]]
     texts: list[str] = field(default_factory=list)
     has_records: bool = False
+    #: What it has for the records inside it.
+    shared: dict[str, object] = field(default_factory=dict)
 
     def value(self) -> object:
         """Its text; or a list, if it only has children of one name; or else an object."""
@@ -40,7 +42,7 @@ class _Element:
 class Xml(NamedTuple):
     tag: str
     #: Whether an attribute or an element outside the records applies to those beside it.
-    is_shared: Callable[[str], bool]
+    is_shared: Callable[[str, object], bool]
 
     def __str__(self) -> str:
         return f"XML, a record in each <{self.tag[:40]}>"
@@ -53,20 +55,23 @@ class Xml(NamedTuple):
         shared: dict[str, object] = {}
         for element in around:
             element.has_records = True
-            members = element.members.items()
-            shared |= {name: values[-1] for name, values in members if self.is_shared(name)}
+            shared |= element.shared
         return shared
 
     def _keep(self, name: str, element: _Element, around: list[_Element]) -> Iterator[Item]:
         """Keep an element outside the records for those that follow it. It may come too late."""
         if element.has_records or not around:
             return
-        if self.is_shared(name) and around[-1].has_records and name not in around[-1].members:
-            message = f"<{name[:40]}> may hold rules for the boards above it; move it before them"
-            yield element.line, Fault("bad_rules", message)
-        members = around[-1].members
-        if len(members) < _MOST_KEPT or self.is_shared(name):
-            members.setdefault(name, [])[_MOST_KEPT:] = [element.value()]
+        parent, value = around[-1], element.value()
+        if self.is_shared(name, value):
+            if parent.has_records and name not in parent.shared:
+                message = (
+                    f"<{name[:40]}> may hold rules for the boards above it; move it before them"
+                )
+                yield element.line, Fault("bad_rules", message)
+            parent.shared[name] = value
+        if len(parent.members) < _MOST_KEPT or name in parent.shared:
+            parent.members.setdefault(name, [])[_MOST_KEPT:] = [value]
 
     def items(self, blocks: Iterable[bytes]) -> Iterator[Item]:
         """The records, and as asides the text and the attributes outside them."""
@@ -78,10 +83,12 @@ class Xml(NamedTuple):
         def start(name: str, attributes: dict[str, str]) -> None:
             within(MAX_JSON_DEPTH, len(around) + len(inside) + 1, "levels of elements")
             members: dict[str, list[object]] = {k: [v] for k, v in attributes.items()}
-            element = _Element(parser.CurrentLineNumber, parser.CurrentByteIndex, members)
+            element = _Element(name, parser.CurrentLineNumber, parser.CurrentByteIndex, members)
             (inside if inside or name == self.tag else around).append(element)
             if attributes and not inside:
-                found.append((element.line, Aside(attributes, quiet=True)))
+                element.shared = {k: v for k, v in attributes.items() if self.is_shared(k, v)}
+                others = {k: v for k, v in attributes.items() if k not in element.shared}
+                found.append((element.line, Aside(others, quiet=True)))
 
         def end(name: str) -> None:
             if len(inside) > 1:
@@ -97,7 +104,8 @@ class Xml(NamedTuple):
                 inside[-1].texts.append(data)
             elif data.strip():
                 around[-1].texts[_MOST_KEPT:] = [data]
-                found.append((parser.CurrentLineNumber, Aside(data.strip(), quiet=True)))
+                if not self.is_shared(around[-1].name, data.strip()):
+                    found.append((parser.CurrentLineNumber, Aside(data.strip(), quiet=True)))
 
         def refuse_entity(*declaration: object) -> None:
             raise BadInputError(
@@ -108,7 +116,7 @@ class Xml(NamedTuple):
         parser.CharacterDataHandler, parser.EntityDeclHandler = text, refuse_entity
         parser.buffer_text, fed = True, 0
         try:
-            for block in chain(codecs.iterdecode(blocks, "utf-8", OR_CP1252), [""]):
+            for block in chain(codecs.iterdecode(blocks, "utf-8", "replace"), [""]):
                 data = (block if fed else block.lstrip()).encode()
                 parser.Parse(data, not block)
                 fed += len(data)

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.fpuzzles.drawings import DRAWINGS, unexplained_drawings
-from sudokuq.formats.fpuzzles.finding import CELL_KEYS, COLOUR_KEYS, Puzzle
+from sudokuq.formats.fpuzzles.finding import Puzzle
 from sudokuq.formats.fpuzzles.keys import CONVERTERS, ITEM_KEYS, XV_SUMS, Written
+from sudokuq.formats.vocabulary import states_a_rule
 from sudokuq.rules.constraints import (
     Constraint,
     StrangeRuleError,
@@ -24,10 +25,20 @@ from sudokuq.rules.ruleset import MAX_SIZE, MIN_SIZE, SIZES, has_boxes, resolve
 from sudokuq.rules.variants import NON_CONSECUTIVE, Cell
 
 _VARIANTS = {"antiknight": "anti-knight", "antiking": "anti-king", "disjointgroups": "disjoint"}
-_NO_RULES = {"size", "grid", "solution", "id", "title", "author", "ruleset"}
-_NO_RULES |= {"disabledlogic", "truecandidatesoptions"}
+_NO_RULES = {"size", "grid", "solution", "id", "title", "author", "source", "msgcorrect"}
+_NO_RULES |= {"msgincorrect", "msgvalid", "msginvalid", "disabledlogic", "truecandidatesoptions"}
+_IN_WORDS = ("ruleset", "rules")
+_CELL_KEYS = {
+    "value",
+    "given",
+    "region",
+    "givenPencilMarks",
+    "centerPencilMarks",
+    "cornerPencilMarks",
+}
+_COLOUR_KEYS = ("c", "cArray", "highlight")
 _GLOBAL = {"diagonal-", "diagonal+", "nonconsecutive", "negative", "minimum", "maximum"}
-_KNOWN = {*_VARIANTS, *_NO_RULES, *_GLOBAL, *CONVERTERS, *DRAWINGS}
+_KNOWN = {*_VARIANTS, *_NO_RULES, *_IN_WORDS, *_GLOBAL, *CONVERTERS, *DRAWINGS}
 _WHITE = ("#FFFFFF", "#ffffff")
 
 
@@ -50,6 +61,7 @@ class _Converter:
         self._by_key: dict[str, list[Constraint]] = defaultdict(list)
         self._count = self._cell_count = 0
         self._unchecked = [str(key) for key, value in puzzle.items() if value and key not in _KNOWN]
+        self._unchecked += ["ruleset" for key in _IN_WORDS if states_a_rule(puzzle.get(key))]
 
     def rules(self) -> RuleOptions:
         for key in filter(CONVERTERS.__contains__, self._puzzle):
@@ -70,7 +82,7 @@ class _Converter:
             constraints=tuple(c for constraints in self._by_key.values() for c in constraints),
             clues=self._clues(),
             unchecked=(*self._unchecked, *unexplained_drawings(self._puzzle)),
-            prose=bool(self._puzzle.get("ruleset")),
+            solution=self._solution(),
         )
 
     def _items(self, key: str) -> list[Mapping[str, object]]:
@@ -105,22 +117,21 @@ class _Converter:
             self._variants.append("diagonal")
             return
         for key in filter(self._puzzle.get, diagonals):
-            self._add(key, [{"type": "cage", "cells": diagonals[key]}])
+            self._add(key, [{"type": "diagonal", "cells": diagonals[key]}])
 
     def _add_extremes(self) -> None:
         """A minimum is below each neighbour that is not one too, and a maximum above."""
 
-        def thermometers(key: str, direction: int) -> Iterable[Written]:
+        def pairs(key: str) -> Iterable[Written]:
             marked = {parse_cell(item.get("cell")) for item in self._items(key)}
             if not marked <= self._cells.keys():
                 raise BadInputError("a cell is outside the grid")
             for edge in edges(self._size) if marked else ():
                 if len(marked.intersection(edge)) == 1:
-                    cells = edge if edge[0] in marked else edge[::-1]
-                    yield {"type": "thermometer", "cells": cells[::direction]}
+                    yield {"type": key, "cells": edge if edge[0] in marked else edge[::-1]}
 
-        self._add("minimum", thermometers("minimum", 1))
-        self._add("maximum", thermometers("maximum", -1))
+        for key in ("minimum", "maximum"):
+            self._add(key, pairs(key))
 
     def _add_negatives(self) -> None:
         negative = self._puzzle.get("negative") or []
@@ -158,8 +169,8 @@ class _Converter:
                 written = {"type": "allowed", "cells": [place], "digits": marks}
                 self._add("givenPencilMarks", [written])
             for key, value in cell.items():
-                if value and key not in CELL_KEYS and value not in _WHITE:
-                    self._unchecked.append("cell colours" if key in COLOUR_KEYS else str(key))
+                if value and key not in _CELL_KEYS and value not in _WHITE:
+                    self._unchecked.append("cell colours" if key in _COLOUR_KEYS else str(key))
 
     def _regions(self) -> list[int] | None:
         """None for the default boxes."""
@@ -178,13 +189,18 @@ class _Converter:
         if [len(cells) for cells in members.values()] == [size] * size:
             numbers = {region: number for number, region in enumerate(members)}
             return [numbers[str(region)] for region in stated]
-        # Regions that do not tile the grid are cages, and the rows stand in for the boxes.
+        # Regions that do not tile the grid are constraints, and the rows stand in for the boxes.
         self._add(
-            "region", ({"type": "cage", "cells": c} for c in members.values() if len(c) <= size)
+            "region", ({"type": "region", "cells": c} for c in members.values() if len(c) <= size)
         )
         if any(len(cells) > size for cells in members.values()):
             self._unchecked.append("region")
         return [row for row, _ in self._cells]
+
+    def _solution(self) -> bytes | None:
+        written = self._puzzle.get("solution")
+        digits = map(whole_number, written if isinstance(written, list | str) else ())
+        return bytes(digit if digit in range(self._size + 1) else 0 for digit in digits) or None  # type: ignore[misc]
 
     def _clues(self) -> bytes | None:
         clues = bytearray()

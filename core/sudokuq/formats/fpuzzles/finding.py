@@ -4,34 +4,28 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import compress
 from typing import Any, TypeGuard
 
-from sudokuq.errors import BadInputError, TooLargeError
+from sudokuq.errors import BadInputError
 from sudokuq.formats.fpuzzles.links import is_link, unpacked
-from sudokuq.formats.literals import LiteralError, parse_value
+from sudokuq.formats.literals import members_of, opened
 
 Puzzle = Mapping[str, Any]
-#: What a cell may have that is no drawing and no unknown rule.
-CELL_KEYS = frozenset(
-    ("value", "given", "region", "givenPencilMarks", "centerPencilMarks", "cornerPencilMarks")
-)
-COLOUR_KEYS = frozenset(("c", "cArray", "highlight"))
+# SudokuPad keeps these in a cage that has no cells, or in an object of their own.
+_METADATA = re.compile(r"\s*(\w+):\s*(.*)", re.DOTALL)
 # Sniffing looks at each value of its sample many times.
 _REMEMBERED_LENGTH = 16_384
 
 
 def is_puzzle(value: object) -> TypeGuard[Puzzle]:
-    """A size, and a grid of objects. Cells such as {"digit": 5} would read as empty, so are not."""
+    """A size, and a grid of objects."""
     if not (isinstance(value, Mapping) and "size" in value):
         return False
     grid = value.get("grid")
     if not (isinstance(grid, list) and grid and all(isinstance(row, list) for row in grid)):
         return False
-    cells = [cell for row in grid for cell in row]
-    if not (cells and all(isinstance(cell, Mapping) for cell in cells)):
-        return False
-    keys = set().union(*cells)
-    return "value" in keys or keys <= CELL_KEYS | COLOUR_KEYS
+    return any(grid) and all(isinstance(cell, Mapping) for row in grid for cell in row)
 
 
 def may_be_puzzle(value: object) -> bool:
@@ -46,9 +40,26 @@ def puzzle_in(value: object) -> Puzzle | None:
     if isinstance(value, str) and is_link(value):
         if not is_puzzle(puzzle := _loaded(unpacked(value))):
             raise BadInputError("the link holds no f-puzzles puzzle")
-        return puzzle
+        return _with_metadata(puzzle)
     value = _loaded(value) if isinstance(value, str) and value[:1] == "{" else value
-    return value if is_puzzle(value) else None
+    return _with_metadata(value) if is_puzzle(value) else None
+
+
+def _with_metadata(puzzle: Puzzle) -> Puzzle:
+    """As keys like any other. A solution with no digit in it is none."""
+    members, found = dict(puzzle), []
+    if isinstance(members.get("metadata"), Mapping):
+        found += members.pop("metadata").items()
+    for key in ("cage", "killercage"):
+        if isinstance(cages := members.get(key), list):
+            bare = [isinstance(cage, Mapping) and not cage.get("cells") for cage in cages]
+            texts = (str(cage.get("value") or "") for cage in compress(cages, bare))
+            found += (m.groups() if (m := _METADATA.match(t)) else (t, t) for t in texts if t)
+            members[key] = [cage for cage, is_bare in zip(cages, bare, strict=True) if not is_bare]
+    if not re.search("[1-9A-Z]", str(members.get("solution") or "").replace("None", "")):
+        members.pop("solution", None)
+    stated = [(name, value) for name, value in found if value not in ("false", members.get(name))]
+    return members_of([*members.items(), *stated])
 
 
 def board_of(puzzle: Puzzle) -> object:
@@ -80,6 +91,4 @@ def _remembered_board(text: str) -> object:
 
 def _loaded(text: str) -> object:
     """Also as Python prints it, which is how pandas saves one."""
-    with suppress(LiteralError, TooLargeError):
-        return parse_value(text, 0)[0] if re.search("""["']grid["']""", text) else None
-    return None
+    return opened(text) if re.search("""["']grid["']""", text) else None

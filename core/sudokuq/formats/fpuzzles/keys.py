@@ -114,12 +114,12 @@ def _clone(item: Item, size: int) -> Iterator[Written]:
     if len(cells) != len(clones):
         raise BadInputError(f"it has {len(cells)} cells, and its clone {len(clones)}")
     for pair in zip(cells, clones, strict=True):
-        yield {"type": "palindrome", "cells": pair}
+        yield {"type": "clone", "cells": pair}
 
 
 CONVERTERS: dict[str, Convert] = {
     "killercage": _in_cells("cage"),
-    "extraregion": _in_cells("cage"),
+    "extraregion": _in_cells("region"),
     "difference": _in_cells("difference"),
     "ratio": _in_cells("ratio"),
     "thermometer": _along_lines("thermometer"),

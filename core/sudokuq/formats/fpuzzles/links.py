@@ -14,6 +14,11 @@ MAX_UNPACKED = 1 << 20
 _LINK = re.compile(
     r"(?:\S{0,200}?(?:load=|fpuz(?:zles)?)|(?=N4Ig))(N4[\w+/=%$ -]*+)(?:[?&#]\S*+)?", re.ASCII
 )
+_FOREIGN = {
+    "SudokuPad": re.compile(r"(?:sudokupad\.\w+|crackingthecryptic\.com)/|\b(?:scl|ctc)N4I"),
+    "SudokuMaker": re.compile(r"sudokumaker\.\w+/"),
+}
+_PACKED_PUZZLE = re.compile(r"(?:^|[=/]|fpuz|fpuzzles|scl|ctc)N4I[\w+/=%$-]{20}")
 _ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _BITS = {char: f"{value:06b}" for value, char in enumerate(_ALPHABET)}
 # A space is a + that went through a query string; - and $ are lz-string's alphabet for URLs.
@@ -23,6 +28,21 @@ _NEW_CHARACTER_BITS, _END = (8, 16), 2
 
 def is_link(text: str) -> bool:
     return "N4" in text[:220] and bool(_LINK.fullmatch(text.strip()))
+
+
+def carries_a_puzzle(text: str) -> bool:
+    """Whether a link of any editor, with the whole puzzle in it, is anywhere in this."""
+    return "N4I" in text and bool(_PACKED_PUZZLE.search(text))
+
+
+def foreign_link(text: str) -> str | None:
+    """What to tell of a link in another editor's format."""
+    for editor in (name for name, link in _FOREIGN.items() if link.search(text)):
+        return (
+            f"this is a {editor} link, whose format is not read, and nothing is ever fetched; "
+            "export the puzzle as f-puzzles"
+        )
+    return None
 
 
 def unpacked(link: str) -> str:

@@ -1,23 +1,29 @@
-"""Which fields of a record may be its rules. Names decide, so a late one is found too."""
+"""Which fields of a record may be its rules, by name or by shape. A late one is found too."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from sudokuq.formats.field_paths import follow
-from sudokuq.formats.frame import SHARED, Key, name_of
-from sudokuq.formats.own_rules.stated import KEYS
-from sudokuq.formats.own_rules.unread import hides_rules
-from sudokuq.formats.own_rules.vocabulary import READ, field_name, is_rule_field, names_the_kind
+from sudokuq.formats.cells.references import refers_to_cells
+from sudokuq.formats.frame import BARE, SHARED, Key, Record, name_of
+from sudokuq.formats.literals import follow
+from sudokuq.formats.vocabulary import (
+    EVERYDAY,
+    READ,
+    field_name,
+    names_the_kind,
+    names_the_rules,
+    rule_in,
+    rule_word,
+)
+from sudokuq.rules.options import NO_RULES, RuleOptions
 
 _LIKE_BOARDS = ("rules", "regions", "constraints", "cages", "sums")
 #: Stands for the name of the field that the user chose for the rules.
 CHOSEN = "(rules)"
 #: For a table's fields beyond its header, into which a list of sums or variants may have spilled.
 SPILLED = "(spilled)"
-#: Holds the fields that have rules somewhere inside their text.
-HIDING = "(hiding)"
 Path = tuple[str, ...]
 
 
@@ -29,35 +35,35 @@ class RuleFields:
     names: Sequence[str] = ()
     #: Where the chosen rules lie, if that is inside another field's value.
     inside: tuple[Key, Path] | None = None
-    #: The fields with the board and its givens, beside which rules stand, and with its id.
-    taken: Sequence[Key] = ()
-
-    def looks_at(self, key: Key) -> bool:
-        return self.chosen != "none" and key not in self.taken
+    #: Says what the user vouches for.
+    job: RuleOptions = NO_RULES
+    #: The fields with boards, beside which rules stand, and with the id.
+    taken: Collection[Key] = ()
+    #: Each field's latest value and its answer, as all records of a collection may share one.
+    _judged: dict[Key, tuple[object, int, bool]] = field(default_factory=dict)
 
     def path(self, key: Key) -> Path | None:
         """The field that this key is or lies in, and the way into it. None if it is no rule."""
-        if not self.looks_at(key):
+        if not self._looks_at(key):
             return None
         if (isinstance(key, int) and self.chosen == str(key + 1)) or key in (self.inside or ())[:1]:
             return (CHOSEN,)
         if isinstance(key, int) and key >= len(self.names) and self._has_lists:
             return (SPILLED, str(key))
-        return _path(self._name(key), self._parents, self.chosen)
+        return _path(self.name(key), self._parents, self.chosen)
 
     def is_no_board(self, key: Key) -> bool:
         """Whether it is rules, though it may have a digit for each cell."""
-        return CHOSEN in (self.path(key) or ()) or holds_rules(self._name(key))
+        return CHOSEN in (self.path(key) or ()) or holds_rules(self.name(key))
 
-    def gathered(self, record: Mapping[Key, object]) -> dict[str, object]:
-        """The record's fields that may be rules, with objects whole again."""
+    def gathered(self, record: Record) -> dict[str, object]:
+        """The record's fields that are named for rules, with objects whole again."""
         found: dict[str, Any] = {}
         for key, whole in record.items():
             value = (
                 follow(whole, self.inside[1]) if self.inside and key == self.inside[0] else whole
             )
-            path = self.path(key) or self._hidden_path(key, value)
-            if path and value is not None and not _is_blank(value):
+            if value is not None and (path := self.path(key)) and not _is_blank(value):
                 place = found
                 for name in path[:-1]:
                     place = place.setdefault(name, {})
@@ -66,10 +72,47 @@ class RuleFields:
                 place[path[-1] if path[-1] not in place else f"{path[-1]} (2)"] = value
         return found
 
-    def _hidden_path(self, key: Key, value: object) -> Path | None:
-        if not (hides_rules(value) and self.looks_at(key)):
+    def judged_by_shape(self, key: Key) -> str | None:
+        """How a verdict names this field, unless it has a role or `loose` sees to its cells."""
+        path = [part for part in self.path(key) or () if part != SHARED]
+        if path:
+            return None if path[0] == CHOSEN or field_name(path[0]) in _LIKE_BOARDS else path[0]
+        if not self._looks_at(key):
             return None
-        return HIDING, self._name(key) or (f"field {key + 1}" if isinstance(key, int) else "")
+        name = self.name(key)
+        parent = next(filter(name.startswith, (f"{SHARED}.", *self._parents)))
+        return self._title(key, parent + name.removeprefix(parent).partition(".")[0])
+
+    def referring(self, record: Record, size: int) -> Iterator[str]:
+        """The names of the fields that refer to cells, and are not read."""
+        for key, value in record.items():
+            if value is not None and (name := self.judged_by_shape(key)):
+                if self._judged.get(key, (None,))[0] is not value or self._judged[key][1] != size:
+                    if len(self._judged) > 1000:
+                        self._judged.clear()
+                    self._judged[key] = value, size, refers_to_cells(self.title(key), value, size)
+                if self._judged[key][2]:
+                    yield name
+
+    def name(self, key: Key) -> str:
+        if isinstance(key, int):
+            return self.names[key] if key < len(self.names) else ""
+        return name_of(key)
+
+    def title(self, key: Key) -> str:
+        return self._title(key, self.name(key))
+
+    def _title(self, key: Key, name: str) -> str:
+        place = key[0] if isinstance(key, tuple) else key
+        return (
+            name.removeprefix(f"{SHARED}.")
+            or f"field {place + 1 if isinstance(place, int) else ''}"
+        )
+
+    def _looks_at(self, key: Key) -> bool:
+        if self.chosen == "none" or key == BARE or key in self.taken:
+            return False
+        return not (self.job.ignored and self.job.ignores(self.title(key)))
 
     @cached_property
     def _has_lists(self) -> bool:
@@ -77,13 +120,8 @@ class RuleFields:
 
     @cached_property
     def _parents(self) -> tuple[str, ...]:
-        names = map(self._name, filter(None, self.taken))
+        names = map(self.name, filter(None, self.taken))
         return tuple(sorted({"", *(name[: name.rfind(".") + 1] for name in names)}, reverse=True))
-
-    def _name(self, key: Key) -> str:
-        if isinstance(key, int):
-            return self.names[key] if key < len(self.names) else ""
-        return name_of(key)
 
 
 def holds_rules(name: str) -> bool:
@@ -94,13 +132,11 @@ def may_be_a_list(name: str) -> bool:
     return holds_rules(name) or field_name(name) == "variants"
 
 
-def may_be_rule(name: str) -> bool:
-    return _path(name, ("",), None) is not None
-
-
-def is_shared(name: str) -> bool:
-    """Whether it applies to the records that it stands beside. `size` may be their number."""
-    return may_be_rule(name) and field_name(name) != "size"
+def may_be_rule(name: str, value: object) -> bool:
+    """Whether this bears on the records that it stands beside. `size` may be their number."""
+    named = _path(name, ("",), None) is not None and field_name(name) != "size"
+    inside = isinstance(value, Mapping) and any(may_be_rule(*member) for member in value.items())
+    return named or inside or refers_to_cells(name, value)
 
 
 @lru_cache(4096)
@@ -112,16 +148,18 @@ def _path(name: str, parents: tuple[str, ...], chosen: str | None) -> Path | Non
         return inner and (SHARED, *inner)
     for parent in filter(name.startswith, parents):
         head, *rest = parts[parent.count(".") :]
-        plain = field_name(head)
-        described = plain == "ruleset" or (plain == "rules" and not chosen)
-        if plain in READ or described or names_the_kind(head) or is_rule_field(head):
+        if field_name(head) in READ or _is_named_for_rules(head):
             return (head, *rest)
-    # Further from the board nothing is read, but what is plainly a rule is still named.
+    # Further from the board no cages or regions are read, but they are still named.
     for at, part in enumerate(parts[1:], 1):
-        ours = field_name(part) == "rules" and not {*parts[at + 1 : at + 2]}.isdisjoint(KEYS)
-        if ours or is_rule_field(part) or names_the_kind(part) or part in ("regions", "variants"):
+        if _is_named_for_rules(part):
             return (".".join(parts[: at + 1]), *parts[at + 1 :])
     return None
+
+
+def _is_named_for_rules(name: str) -> bool:
+    named = rule_in(name) or EVERYDAY.fullmatch(rule_word(name))
+    return bool(named) or names_the_rules(name) or names_the_kind(name)[0]
 
 
 def _is_blank(value: object) -> bool:

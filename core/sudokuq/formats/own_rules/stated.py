@@ -4,28 +4,32 @@ import reprlib
 from collections.abc import Mapping
 from contextlib import suppress
 
-from sudokuq.errors import BadInputError, TooLargeError
+from sudokuq.errors import BadInputError
 from sudokuq.formats.fpuzzles.converting import rules_of
 from sudokuq.formats.fpuzzles.finding import puzzle_in
-from sudokuq.formats.literals import LiteralError, parse_value, skip_filler
+from sudokuq.formats.fpuzzles.links import foreign_link
+from sudokuq.formats.literals import opened
 from sudokuq.rules.constraints import parse_constraints, whole_number
 from sudokuq.rules.options import RuleOptions
 from sudokuq.rules.ruleset import parse_box
 from sudokuq.rules.variants import Box
 
-KEYS = ("size", "box", "variants", "regions", "constraints")
+_KEYS = ("size", "box", "variants", "regions", "constraints")
 
 
 def stated_rules(value: object) -> RuleOptions:
     """From an object, JSON text or a link."""
     if hasattr(value, "model_dump"):
         value = value.model_dump()
-    value = decoded(value)
+    value = opened(value)
     if puzzle := puzzle_in(value):
         return rules_of(puzzle)
     if not isinstance(value, Mapping):
         if isinstance(value, str) and "://" in value:
-            raise BadInputError("this link holds no puzzle itself, and nothing is ever fetched")
+            raise BadInputError(
+                foreign_link(value)
+                or "this link holds no puzzle itself, and nothing is ever fetched"
+            )
         broken = isinstance(value, str) and value.lstrip().startswith("{")
         raise BadInputError(
             "the rules are not valid JSON"
@@ -33,11 +37,11 @@ def stated_rules(value: object) -> RuleOptions:
             else f"rules are a JSON object or an f-puzzles link, not {reprlib.repr(value)}"
         )
     for key in value:
-        if key not in KEYS and value[key] is not None:
+        if key not in _KEYS and value[key] is not None:
             raise BadInputError(
-                f"unknown key {reprlib.repr(key)} in the rules; the known are {', '.join(KEYS)}"
+                f"unknown key {reprlib.repr(key)} in the rules; the known are {', '.join(_KEYS)}"
             )
-    size, box, variants, regions, constraints = (decoded(value.get(key)) for key in KEYS)
+    size, box, variants, regions, constraints = (opened(value.get(key)) for key in _KEYS)
     if size not in (None, "any") and whole_number(size) is None:
         raise _wrong("size", 'a number or "any"', size)
     if box is not None and box_in(box) is None:
@@ -56,16 +60,6 @@ def stated_rules(value: object) -> RuleOptions:
         regions,
         () if constraints is None else parse_constraints(constraints),
     )
-
-
-def decoded(value: object) -> object:
-    """The list or object that a table's cell holds as text, or else the value itself."""
-    if isinstance(value, str) and (text := value.strip()).startswith(("[", "{", "(")):
-        with suppress(LiteralError, TooLargeError):
-            found, end = parse_value(text, 0)
-            if skip_filler(text, end) == len(text):
-                return found
-    return value
 
 
 def box_in(value: object) -> Box | None:

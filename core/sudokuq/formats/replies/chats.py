@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, TypeGuard
 
 from sudokuq.boards import Fault
-from sudokuq.formats.field_paths import opened
+from sudokuq.formats.literals import opened
 
 _ASSISTANT = ("assistant", "gpt", "model", "ai")
 _MESSAGES_AS_TEXT = re.compile(r"\s*+\[\s*+\{\s*+[\"']")

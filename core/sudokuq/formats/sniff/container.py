@@ -6,6 +6,7 @@ The readers of replies and of documents load when needed, as they would slow eve
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from math import prod
 
 from sudokuq.boards import Fault
@@ -24,9 +25,10 @@ from sudokuq.formats.containers.jsonl import JsonLines, parse_line
 from sudokuq.formats.containers.prose import QuotedTable, separator_of
 from sudokuq.formats.containers.sadman import Sections
 from sudokuq.formats.frame import Container
+from sudokuq.formats.names import names_a_board
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions, UnrelatedError
 from sudokuq.formats.sniff.grids import grid_candidates
-from sudokuq.formats.sniff.refusals import no_boards_in, refuse_other_kinds
+from sudokuq.formats.sniff.refusals import is_binary, no_boards_in, refuse_other_kinds
 from sudokuq.formats.sniff.score import best
 from sudokuq.formats.sniff.tables import table_of
 from sudokuq.formats.source.text import decode, is_comment
@@ -41,6 +43,9 @@ _PASTED = re.compile(
     r"""(?:[\w\s:.<>\[\]]{0,80}=\s*(?:new \w+(?:\[\])*)?\s*)?(?:[\w.]*\()?"""
     r"""(?:\[(?!/?[A-Za-z]{3}[\w ]*\])|\{|(?<=\()\s*\()"""
 )
+_STARTS_YAML = re.compile(r"%YAML|---\s|-\s|[\w -]{1,40}:\s")
+# Its value is on its line, or is a list or a record. Rows under a title are a grid.
+_YAML_KEY = re.compile(r"^[ -]*+([A-Za-z_][A-Za-z_ -]*+):(?= +\S| *\n *(?:- |[\w-]+:\s))", re.M)
 _BRACKETED_TITLE = re.compile(r"[\[{][\w:/-]{1,14}[\]}](?: [\w ]{1,14})?")  # [1] or {easy}
 
 
@@ -70,7 +75,7 @@ def array_container(head: bytes, size: int | None) -> Npy:
 
 
 def text_container(head: bytes, options: InputOptions, size: int | None, sheet: bool) -> Container:
-    if head.count(0, 0, 4096) > 40:
+    if is_binary(head):
         raise no_boards_in(head)
     lines = list(_first_lines(head))
     texts = [text for line in lines if (text := line.strip()) and not is_comment(text)]
@@ -78,13 +83,17 @@ def text_container(head: bytes, options: InputOptions, size: int | None, sheet: 
         from sudokuq.formats.sniff.replies import reply_container
 
         return reply_container(lines, options, size, sheet)
-    kind = None if sheet else options.format or _by_syntax(texts)
+    kind = None if sheet else options.format or ("yaml" if _is_yaml(lines) else _by_syntax(texts))
     if kind == "fpuzzles":  # Its JSON, or links a line.
         kind = _by_syntax(texts) or "lines"
-    if kind in ("xml", "json"):
+    if kind in ("xml", "json", "yaml"):
         from sudokuq.formats.sniff.documents import Documents, xml_of
 
-        return xml_of(head) if kind == "xml" else Documents(size, options.field)
+        return (
+            xml_of(head)
+            if kind == "xml"
+            else Documents(size, options.field, is_yaml=kind == "yaml")
+        )
     if kind in ("jsonl", "sdk"):
         return JsonLines() if kind == "jsonl" else Sections()
     if quoted := _table_with_path(lines[0], options.field):
@@ -111,14 +120,31 @@ def _table_with_path(header: str, field: str | None) -> QuotedTable | None:
 
 def _first_lines(head: bytes) -> Iterator[str]:
     lines = decode(head).removesuffix("\n").split("\n", 20 * SAMPLE_LENGTH)
-    if len(lines) > 1 and (len(head) >= HEAD_BYTES or len(lines) > 20 * SAMPLE_LENGTH):
-        lines.pop()  # It may be cut short.
-    content = 0
+    if is_cut := len(lines) > 1 and (len(head) >= HEAD_BYTES or len(lines) > 20 * SAMPLE_LENGTH):
+        lines.pop()
+    content, quoted = 0, False
     for line in lines:
-        content += bool(line.strip()) and not is_comment(line)
+        content += bool(line.strip()) and not (quoted or is_comment(line))
         if content > SAMPLE_LENGTH:
             return
+        quoted ^= line.count('"') % 2 == 1
         yield line
+    if quoted and is_cut:  # The rest of a long field is no sample of the records.
+        yield '"'
+
+
+def _is_yaml(lines: list[str]) -> bool:
+    """Records with fields. A plain list of boards or of rows reads faster as lines."""
+    text = "\n".join(line for line in lines if line.strip() and not is_comment(line))
+    keys = set(_YAML_KEY.findall(text))
+    if not (len(keys) > 1 and any(map(names_a_board, keys)) and _STARTS_YAML.match(text)):
+        return False
+    import yaml
+
+    try:
+        return bool(list(islice(yaml.parse(text, yaml.CBaseLoader), 200)))
+    except yaml.YAMLError:  # Other text has lines such as `Title: Monday` too, but no such start.
+        return bool(re.match(r"- \w+:", text))
 
 
 def _by_syntax(texts: list[str]) -> str | None:

@@ -10,19 +10,20 @@ from typing import Any, NamedTuple
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.likeness import board_size, has_board, rows_are_boards
 from sudokuq.formats.cells.tokens import is_flat_row, is_row, split_row
-from sudokuq.formats.containers.documents import Located, documents
+from sudokuq.formats.containers.documents import documents, yaml_documents
 from sudokuq.formats.containers.objects import Item, fields_of, frames_of, with_shared
 from sudokuq.formats.containers.xml import Xml
-from sudokuq.formats.field_paths import follow
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
-from sudokuq.formats.frame import BARE, Aside, Frame, name_of
+from sudokuq.formats.frame import BARE, SHARED, Aside, Frame, name_of
+from sudokuq.formats.literals import Located, follow
 from sudokuq.formats.names import part_named
-from sudokuq.formats.own_rules.fields import holds_rules, is_shared, may_be_rule
-from sudokuq.formats.own_rules.vocabulary import field_name
+from sudokuq.formats.own_rules.fields import holds_rules, may_be_rule
 from sudokuq.formats.replies import holds_reply
 from sudokuq.formats.replies.chats import is_dialogue
 from sudokuq.formats.sniff.fields import usual_width
 from sudokuq.formats.source.text import decode, peek
+from sudokuq.formats.vocabulary import field_name
+from sudokuq.rules.ruleset import MIN_SIZE
 
 _LONGEST_BOARD_LIST = 700
 
@@ -30,17 +31,19 @@ _LONGEST_BOARD_LIST = 700
 def xml_of(head: bytes) -> Xml:
     """The element that holds the most boards apart, and leaves the fewest outside."""
 
-    def merit(xml: Xml) -> tuple[int, bool]:
+    def merit(xml: Xml) -> tuple[int, int]:
         values: list[object] = []
         with suppress(BadInputError):  # The sample is cut short.
             values.extend(value for _, value in islice(xml.items([head[: 1 << 16]]), 1000))
         inside = [value for value in values if has_board(value)]
         outside = sum(isinstance(value, Aside) and has_board(value.value) for value in values)
-        return 2 * len(inside) - outside, any(isinstance(value, dict) for value in inside)
+        return 2 * len(inside) - outside, sum(
+            isinstance(v, dict) and SHARED not in v for v in inside
+        )
 
     tags = Counter(reversed(re.findall(r"<([^\s<>/!?]+)", decode(head[: 1 << 16]))))
     return max(
-        (Xml(tag, is_shared) for tag in list(tags)[-30:]), key=merit, default=Xml("", is_shared)
+        (Xml(tag, _is_shared) for tag in list(tags)[-30:]), key=merit, default=Xml("", _is_shared)
     )
 
 
@@ -51,12 +54,14 @@ class Documents(NamedTuple):
     field: str | None
     #: Whether a model's reply stands for a board.
     extract: bool = False
+    is_yaml: bool = False
 
     def __str__(self) -> str:
-        return "JSON or a pasted list"
+        return "YAML" if self.is_yaml else "JSON or a pasted list"
 
     def frames(self, blocks: Iterable[bytes]) -> Iterator[Frame]:
-        return frames_of(item for found in documents(blocks) for item in self._records(*found))
+        found = (yaml_documents if self.is_yaml else documents)(blocks)
+        return frames_of(item for document in found for item in self._records(*document))
 
     def _records(self, line: int, value: object) -> Iterable[Item]:
         if isinstance(value, dict) and not is_puzzle(value):
@@ -94,6 +99,11 @@ class Documents(NamedTuple):
 
     def _entries(self, line: int, members: dict[str, object]) -> list[Item]:
         """The records of an object from id to board, or to record. None for any other object."""
+        if puzzles := [name for name in members if (board_size(name) or 0) > MIN_SIZE]:
+            answered = any(self._has_board(members[name]) for name in puzzles)
+            rest = {name: value for name, value in members.items() if not board_size(name)}
+            beside = "answer" if answered else "value"
+            return [(line, {"puzzle": name, beside: members[name]} | rest) for name in puzzles]
         names = [
             n
             for n, v in _but_rules(members)
@@ -106,12 +116,12 @@ class Documents(NamedTuple):
             are_fields = (len(parts) > 1 or chosen) and (len(names) < 4 or None not in parts)
             names = [] if are_fields or len(names) < 2 else names
         found: list[Item] = []
-        shared = {n: v for n, v in members.items() if is_shared(n) and n not in names}
+        shared = {n: v for n, v in members.items() if n not in names and may_be_rule(n, v)}
         for name, value in members.items() if names else ():
             other = not re.search(r"\d", name) if numbered else isinstance(value, int)
             fields = value if isinstance(value, dict) and not is_puzzle(value) else {"board": value}
             record = with_shared({"id": name} | fields, shared)
-            if name in names or not may_be_rule(name):
+            if name not in shared:
                 found.append((line, Aside([value], quiet=True) if other else record))
         return found
 
@@ -121,7 +131,7 @@ class Documents(NamedTuple):
         for name, value in _but_rules(members):
             if isinstance(value, Located):
                 if any(map(self._has_board, value)) and not self._is_one_board(value):
-                    lists[name] = list(zip(value.lines, value, strict=True))
+                    lists[name] = list(value.items)
             elif isinstance(value, dict) and not is_puzzle(value):
                 if all(map(str.isdecimal, value)) and self._has_board(value):  # pandas' column.
                     lists[name] = [(line, item) for item in value.values()]
@@ -139,16 +149,16 @@ class Documents(NamedTuple):
         if not lists or any(self.field in (name, name.rpartition(".")[2]) for name in own):
             yield line, {name: _plain(value) for name, value in members.items()}
             return
-        shared = {name: value for name, value in rest.items() if is_shared(name)}
-        puzzles = [name for name in own if may_be_puzzle(rest[name])]
-        if len(puzzles) == 1 and "rules" not in shared:  # One puzzle, and its answers.
-            own.remove(puzzles[0])
-            shared["rules"] = rest.pop(puzzles[0])
+        # One puzzle, and a list of its answers.
+        answered = self.field or any(
+            part_named(n) in ("puzzle", "either") or may_be_puzzle(rest[n]) for n in own
+        )
+        shared = {n: v for n, v in rest.items() if may_be_rule(n, v) or (answered and n in own)}
         rest = {name: value for name, value in rest.items() if name not in shared}
         of_records = all(
             any(BARE not in fields_of(v) for _, v in items) for items in lists.values()
         )
-        if own and not self.field:
+        if own and not answered:
             name, items = next(iter(lists.items()))
             inner = (p for _, v in items for p, found in fields_of(v).items() if has_board(found))
             path = name_of(next(inner, BARE)) or name
@@ -162,7 +172,7 @@ class Documents(NamedTuple):
         else:
             count = max(map(len, lists.values()))
             beside: dict[str, Any] = {
-                n: v for n, v in (rest | shared).items() if _is_column(n, v, count)
+                n: v for n, v in (rest | shared).items() if n not in own and _is_column(n, v, count)
             }
             shared = {name: value for name, value in shared.items() if name not in beside}
             for at, row in enumerate(zip_longest(*lists.values(), fillvalue=(line, None))):
@@ -171,6 +181,13 @@ class Documents(NamedTuple):
                 yield row[0][0], with_shared(record, shared)
             rest = {name: value for name, value in rest.items() if name not in beside}
         yield line, Aside(None if self.field else rest, quiet=True)
+
+
+def _is_shared(name: str, value: object) -> bool:
+    """Whether this, outside the records of XML, is their rules or their puzzle."""
+    if isinstance(value, dict) and any(_is_shared(*member) for member in value.items()):
+        return True
+    return may_be_rule(name, value) or (part_named(name) == "puzzle" and bool(board_size(value)))
 
 
 def _is_prose(value: object) -> bool:
@@ -197,7 +214,7 @@ def _flat(
         if (
             isinstance(value, dict)
             and prefix + name not in ends
-            and not (is_puzzle(value) or may_be_rule(name))
+            and not (is_puzzle(value) or may_be_rule(name, None))
         ):
             yield from _flat(value, ends, f"{prefix}{name}.")
         else:

@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import groupby
 
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.alphabets import EMPTY_MARKS, normal
-from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size
+from sudokuq.formats.cells.alphabets import EMPTY_MARKS, MARKS, normal, spelled
+from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, tokens_of
 from sudokuq.formats.cells.tokens import is_row
-from sudokuq.formats.field_paths import follow
 from sudokuq.formats.frame import BARE, Key, Record, name_of
+from sudokuq.formats.literals import follow
 
 Row = Sequence[object]
 #: Enough values to tell what a field holds. Only one that shows nothing is looked at whole.
@@ -38,6 +38,16 @@ class Sampled:
             if sizes := Counter(filter(None, map(board_size, values))):
                 return sizes.most_common(1)[0][0]
         return None
+
+    @cached_property
+    def _fills(self) -> list[int]:
+        boards = (spelled(tokens_of(value)) for value in self.values[:GLANCE] if board_size(value))
+        return sorted(sum(cell not in MARKS for cell in cells) for cells in boards)
+
+    def is_emptier_than(self, other: "Sampled") -> bool:
+        """Whether most of its boards have fewer digits than most of the other's."""
+        ours, theirs = self._fills, other._fills
+        return bool(ours and theirs) and ours[-1 - len(ours) // 4] < theirs[len(theirs) // 4]
 
 
 def fields_of(records: Sequence[Record], names: Sequence[str]) -> list[Sampled]:

@@ -49,7 +49,8 @@ def _groupings(style: RowStyle, kinds: str, sheet: bool) -> Iterator[tuple[Group
     """Each way to take the doubtful lines, with the heights of the runs of rows that it finds."""
     width = style.width
     blanks: tuple[Blanks, ...] = ("spacer", "row", "gap") if "e" in kinds else ("row",)
-    for headings, blank in product((False, True)[: 1 + bool({*kinds} & {*"ade"})], blanks):
+    ways = product((False, True)[: 1 + bool({*kinds} & {*"ade"})], blanks)
+    for headings, blank in sorted(ways, key=lambda way: way[1] == "gap"):  # It drops empty rows.
         plain = Grouping(width, blank, headings)
         settled = plain.settle(kinds)
         if blank == "spacer" and settled.count("e") == kinds.count("e"):
@@ -79,9 +80,10 @@ def _styles(
     ]
     labels = [label for label in map(ROW_LABEL.match, texts) if label]
     for plain, _ in _spans([label.string[label.end() :] for label in labels], any_symbols, size):
-        runs = (labels[at : at + plain.span] for at in range(len(labels) - plain.span + 1))
-        if any(without_labels([label.string for label in run]) for run in runs):
-            yield plain._replace(labelled=True)
+        for spare in (0, 1):  # Each line may end in its separator.
+            lines, width = [label.string[: -spare or None] for label in labels], plain.span - spare
+            if any(without_labels(lines[at : at + width]) for at in range(len(lines) - width + 1)):
+                yield plain._replace(width=width, labelled=True)
     for plain, rows in _spans(texts, any_symbols, size):
         placed = [
             plain._replace(width=w, starts=s, letters=plain.letters and (w > 9 or plain.span <= 9))

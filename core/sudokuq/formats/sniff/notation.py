@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from string import ascii_uppercase
 
 from sudokuq.errors import BadInputError
@@ -21,6 +20,7 @@ from sudokuq.formats.cells.alphabets import (
 )
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, resembles_board, tokens_of
 from sudokuq.formats.cells.notation import DIGITS_GONE, SIZE_BY_CANDIDATES, Notation
+from sudokuq.formats.cells.references import map_size
 from sudokuq.formats.cells.tokens import ROUNDED, Tokens
 from sudokuq.formats.frame import BARE, Frame
 from sudokuq.formats.options import InputOptions
@@ -57,7 +57,8 @@ def detect_notation(values: Sequence[object], size: int, stated: Alphabet | None
     marks = EMPTY_MARKS | _spare_mark(spellings, symbols)
     guessed = not stated and "".join(symbols).upper() == BASE_36[1 : size + 1] and size > 9
     # With neither a 0 nor the last symbol in sight, a later 0 could be either: it is refused.
-    if guessed and not any("0" in cells or BASE_36[size] in cells for cells in spellings):
+    doubtful = guessed or (not stated and any("-1" in list(cells) for cells in spellings))
+    if doubtful and not any("0" in cells or symbols[-1].upper() in cells for cells in spellings):
         marks -= {"0"}
     return Notation(size, alphabet_of(symbols, marks), guessed)
 
@@ -81,22 +82,33 @@ def _spare_mark(boards: Sequence[Sequence[str]], symbols: Sequence[str]) -> set[
 def _symbols(
     boards: Sequence[Tokens], spellings: Sequence[Sequence[str]], size: int
 ) -> tuple[str, ...]:
+    marked, zeroed = ([c for c in spellings if mark in list(c)] for mark in ("-1", "0"))
+    # Where -1 is empty, 0 is a digit, unless it is too common for one, or the last digit shows.
+    if marked and sum(cells.count("0") <= size for cells in zeroed) * 2 > len(zeroed):
+        if sum(str(size) in cells for cells in zeroed) * 2 < len(zeroed):
+            return numbers(size, 0)
+        if all("-1" in cells for cells in zeroed):
+            raise _zero_is_unclear(numbers(size, 0), numbers(size))
     votes = Counter(filter(None, (_vote(cells, size) for cells in spellings)))
     for weak in ("from one, it seems", "unclear"):
         if len(votes) > 1:
             del votes[weak]
     winner = max(votes, key=lambda vote: (votes[vote], vote == "numbers"), default="numbers")
     if winner == "unclear":
-        raise BadInputError(
-            "0 could be a digit or an empty cell here; say which with "
-            f"--symbols {Alphabet(BASE_36[:size])} or --symbols {Alphabet(BASE_36[1 : size + 1])}"
-        )
+        raise _zero_is_unclear(BASE_36[:size], BASE_36[1 : size + 1])
     if winner == "numbers" and (size < 10 or votes or str not in map(type, boards)):
         return numbers(size)
     symbols = {"letters": ascii_uppercase, "from zero": BASE_36}.get(winner, BASE_36[1:])[:size]
     text = "".join(t for tokens in boards[:20] for t in tokens if type(t) is str and len(t) == 1)
     lower = sum(map(text.count, symbols.lower())) > sum(map(text.count, symbols))
     return tuple(symbols.lower() if lower else symbols)
+
+
+def _zero_is_unclear(from_zero: Sequence[str], from_one: Sequence[str]) -> BadInputError:
+    return BadInputError(
+        "0 could be a digit or an empty cell here; say which with "
+        f"--symbols {Alphabet(from_zero)} or --symbols {Alphabet(from_one)}"
+    )
 
 
 def _vote(cells: Sequence[str], size: int) -> str | None:
@@ -140,14 +152,11 @@ def refuse_lookalikes(values: Sequence[object]) -> None:
 
 
 def refuse_region_maps(frame: Frame) -> None:
-    """A jigsaw's map under its puzzle: N patches of N cells, and not merely stripes."""
+    """A jigsaw's map under its puzzle: N patches of N cells."""
     for line, value in zip(frame.lines[1:2], frame.columns[BARE][1:2], strict=True):  # type: ignore[index]
-        cells, size = spelled(tokens_of(value)), board_size(value)
-        if size and set(Counter(cells).values()) == {size}:
-            beside = sum(a == b for a, b in pairwise(cells))
-            above = sum(a == b for a, b in zip(cells, cells[size:], strict=False))
-            if min(beside, above) * 4 > len(cells):
-                raise BadInputError(
-                    f"line {line}: this grid is a map of regions, not a board; "
-                    "take it out of the input, and give it with --regions"
-                )
+        counts = set(Counter(spelled(tokens_of(value))).values())
+        if counts == {map_size(str(value))}:
+            raise BadInputError(
+                f"line {line}: this grid is a map of regions, not a board; "
+                "take it out of the input, and give it with --regions"
+            )

@@ -4,6 +4,7 @@ import re
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.likeness import embeds, holds_row
+from sudokuq.formats.fpuzzles.links import carries_a_puzzle, foreign_link
 from sudokuq.formats.names import names_a_board
 from sudokuq.formats.options import EmptyError, NoBoardsError, UnrelatedError
 from sudokuq.formats.source.text import decode
@@ -20,6 +21,7 @@ _DOCUMENTS = {
 _PACKAGES = {
     rb"BZh[1-9]|\xfd7zX|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": "packed, but not by zip or gzip",
     rb".{257}ustar": "a tar archive",
+    rb"version https://git-lfs|/annex/objects/": "only a Git LFS or git-annex pointer",
     rb"SQLite format": "an SQLite database",
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded",
     rb"(?:(?:--|/\*|PRAGMA|SET|DROP|BEGIN|\s)[^\n]*+\n)*+CREATE TABLE": "SQL",
@@ -40,12 +42,18 @@ def refuse_other_kinds(head: bytes) -> None:
                 )
 
 
+def is_binary(head: bytes) -> bool:
+    return head.count(0, 0, 4096) > 40
+
+
 def no_boards_in(head: bytes) -> NoBoardsError:
     lines = [line.strip() for line in decode(head).split("\n") if line.strip("\x1a \t")]
     if not lines:
         return EmptyError("no boards found: it is empty")
-    if head.count(0, 0, 4096) > 40:
+    if is_binary(head):
         return NoBoardsError("no boards found: it is binary data of an unknown kind")
+    if link := foreign_link(lines[0]):
+        return NoBoardsError(link)
     if len(lines) == 1 and _is_header(lines):
         return NoBoardsError(f"no boards found: it is a header alone, {lines[0][:60]!r}")
     return NoBoardsError(
@@ -58,7 +66,7 @@ def suggests_boards(head: bytes, broken: bool) -> bool:
     """Whether text that could not be read looks as if it held boards."""
     lines = (text := decode(head)).strip().split("\n")
     rows = sum(holds_row(line, 9) for line in lines[:1000] if len(line) < 100)
-    cells = embeds(text, 9, needs_words=False) or rows > 2
+    cells = embeds(text, 9, needs_words=False) or rows > 2 or carries_a_puzzle(text)
     return cells or _is_header(lines) or (broken and bool(_STARTS_BOARDS.search(text)))
 
 

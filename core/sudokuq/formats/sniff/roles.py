@@ -5,11 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.likeness import has_board, holds_board, tokens_of
+from sudokuq.formats.cells.likeness import board_size, has_board, holds_board, tokens_of
+from sudokuq.formats.cells.references import map_size
 from sudokuq.formats.cells.tokens import ROUNDED
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED
-from sudokuq.formats.names import is_answer, names_a_board, names_an_id, part_named, words_of
+from sudokuq.formats.literals import opened
+from sudokuq.formats.names import (
+    is_answer,
+    names_a_board,
+    names_an_id,
+    names_the_solution,
+    part_named,
+    words_of,
+)
 from sudokuq.formats.options import InputOptions, UnrelatedError
 from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
 from sudokuq.formats.own_rules.loose import states_rules
@@ -17,6 +26,7 @@ from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import holds_reply
 from sudokuq.formats.sniff.fields import GLANCE, Sampled, part_of
 from sudokuq.formats.sniff.notation import refuse_lookalikes
+from sudokuq.formats.source.text import ERROR_CELL
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 
 _PAIRS = (("puzzle", "answer"), ("either", "answer"), ("puzzle", "either"))
@@ -32,22 +42,27 @@ def choose_roles(
     boards = sum(has_board(v) or holds_board(v, DEFAULT_SIZE) for v in bare) or bool(
         bare and (options.symbols or options.extract)
     )
+    for field in (f for f in fields if isinstance(f.key, tuple) and any(map(board_size, f.key))):
+        raise BadInputError(f"the key {field} is a board; give each board as the value of a field")
     kept = [_kept(fields, name, more_follow) for name in dict.fromkeys(options.keep)]
     if boards >= max([1, *(len(field.values) for field in fields)]) and not options.names_fields:
         refuse_lookalikes(bare[:GLANCE])
         return [Field(BARE, Role.BOARD, is_reply=options.extract), *kept]
     board = _named(fields, options.field, "--field", more_follow)
-    givens = _named(fields, options.givens_field, "--givens-field")
+    wants_givens = options.givens_field != "none"
+    givens = _named(fields, options.givens_field, "--givens-field") if wants_givens else None
     ids = [f for f in fields if names_an_id(f.name) and f not in (board, givens)]
     name = _named(fields, options.id_field, "--id-field")
     name = name or min(ids, key=lambda field: len(words_of(field.name)), default=None)
     unrelated = [*ids, *(field for field in fields if rules.is_no_board(field.key))]
     unrelated += [f for f in fields for part in (board, givens) if part and part.key == f.key]
     others = [f for f in fields if f not in (board, givens, name, *unrelated)]
-    holding = _holding_boards(others, options)
+    maps = [f for f in others if _is_map(f)]
+    holding = _holding_boards([f for f in others if f not in maps], options)
+    holding = holding if holding or board else _holding_boards(maps, options)
     # Passing over an f-puzzles puzzle would drop its rules, so it goes with the answer beside it.
     puzzles = [f for f in holding if any(map(may_be_puzzle, f.values[:GLANCE]))]
-    if givens is None and len(puzzles) == 1 and (board or len(holding) > 1):
+    if wants_givens and not givens and len(puzzles) == 1 and (board or len(holding) > 1):
         holding.remove(givens := puzzles[0])
     if board is None:
         board, guessed = _choose(holding, givens, fields)
@@ -56,20 +71,59 @@ def choose_roles(
                 f"no field holds a reply with a board, only the puzzle {board}; "
                 f"choose the replies with --field, among {_listed(fields)}"
             )
-        # A prompt may show other grids than its puzzle, so no givens are taken from one.
-        givens = guessed if guessed and (guessed.size or not options.extract) else givens
+    else:
+        guessed = None if givens or not wants_givens else _puzzle_of(board, holding, fields)
+    # A prompt may show other grids than its puzzle, so no givens are taken from one.
+    if guessed and wants_givens and (guessed.size or not options.extract):
+        givens = guessed
     if not (options.field or isinstance(board.key, range)):
         _refuse_a_grid_beside(board, others)
     for found in filter(None, (board, givens)):
         refuse_lookalikes(found.values[:GLANCE])
-    chosen = ((board, Role.BOARD), (givens, Role.GIVENS), (name, Role.ID))
+    keys = (f for f in holding if names_the_solution(f.name) and f not in (board, givens))
+    key = None if names_the_solution(board.name) else next(keys, None)
+    chosen = ((board, Role.BOARD), (givens, Role.GIVENS), (key, Role.SOLUTION), (name, Role.ID))
     roles = [(field, role) for field, role in chosen if field]
-    for field in (field for field in fields if field not in (board, givens, name)):
-        unused = Role.IGNORED if options.field or field in unrelated else Role.WATCHED
+    for field in (field for field in fields if field not in (board, givens, key, name)):
+        unused = Role.IGNORED if field in (*unrelated, *maps) else Role.WATCHED
         roles.append((field, Role.PASSED_OVER if field in holding else unused))
     titles = {f: str(f) if f.name or fields != [f] else "" for f, _ in roles}
     replies = Role.BOARD if options.extract else None
     return [*(Field(f.key, r, titles[f], f.path, r is replies) for f, r in roles), *kept]
+
+
+def _is_map(field: Sampled) -> bool:
+    """Regions or cages may be labelled with digits, and so pass for a board."""
+    values = field.values[:GLANCE]
+    return not part_named(field.name) and sum(bool(map_size(str(v))) for v in values) * 2 > len(
+        values
+    )
+
+
+def _puzzle_of(
+    board: Sampled, holding: Sequence[Sampled], fields: Sequence[Sampled]
+) -> Sampled | None:
+    """The givens of a field that the user chose: by name, or as the emptier board beside it."""
+    objects = [(f, opened(f.values[0])) for f in fields if f.values and not f.size]
+    paths = (f"{f.name}.{key}" for f, value in objects if isinstance(value, dict) for key in value)
+    inner = [
+        p for path in paths if (p := part_of(fields, path)) and p.size and p.name != board.name
+    ]
+    part = part_named(board.name) or "either"
+    found = [
+        f
+        for f in (*holding, *inner)
+        if (part_named(f.name), part) in _PAIRS
+        or (part_named(f.name) != "answer" and f.is_emptier_than(board))
+    ]
+    found = [f for f in found if f.size] or found
+    found = [f for f in found if part_named(f.name) == "puzzle"] or found
+    if len(found) > 1:
+        raise BadInputError(
+            f"{board} may answer the puzzle in any of several fields; choose with --givens-field "
+            f"among {_listed(found)}, or say --givens-field none"
+        )
+    return next(iter(found), None)
 
 
 def _refuse_a_grid_beside(board: Sampled, others: Sequence[Sampled]) -> None:
@@ -126,8 +180,9 @@ def _choose(
     if len(found) == 1:
         return found[0], givens
     for first, second in (found, found[::-1]) if len(found) == 2 and not givens else ():
-        # With no names, the puzzle comes first, and most lines have its answer.
+        # With no names, the puzzle comes first, and most lines have a fuller board after it.
         by_place = first is found[0] and len(first.values) <= 1.25 * len(second.values)
+        by_place = by_place and (first.is_emptier_than(second) or not (first.size and second.size))
         named = (part_named(first.name), part_named(second.name)) in _PAIRS
         if named if first.name or second.name else by_place:
             return second, first
@@ -171,7 +226,8 @@ def _holding_boards(fields: Sequence[Sampled], options: InputOptions) -> list[Sa
         ]
         # Beside larger boards, 16 small numbers are more likely an id or scores than a 4×4.
         numbers = field.size == 4 < size and not any("." * 2 in str(value) for value in values)
-        sized = field.size and (named or not numbers)
+        lost = named and any(isinstance(v, str) and ERROR_CELL.match(v) for v in values)
+        sized = lost or (field.size and (named or not numbers))
         return bool(sized) or sum(holding) > (0 if named else len(values) / 2)
 
     found = list(filter(by_content, fields))

@@ -11,7 +11,7 @@ from sudokuq.formats.cells.likeness import (
     tokens_of,
 )
 from sudokuq.formats.frame import BARE, Aside, Container, Key, Record
-from sudokuq.formats.sniff.fields import cell_spans
+from sudokuq.formats.sniff.fields import cell_spans, usual_width
 
 
 def best(
@@ -50,4 +50,4 @@ def _spans(records: Sequence[Record], names: Sequence[str]) -> list[Sequence[Key
     try:
         return [*cell_spans([r for r in records if BARE not in r], names)]
     except BadInputError:  # Cells, though it is not clear which. The plan will say so.
-        return [range(area) for area in SIZE_BY_CELLS]
+        return [range(area) for area in SIZE_BY_CELLS if area <= usual_width(records)]

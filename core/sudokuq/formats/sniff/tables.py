@@ -12,6 +12,7 @@ from sudokuq.formats.cells.likeness import (
     holds_row,
     tokens_of,
 )
+from sudokuq.formats.cells.references import may_bear_on_boards
 from sudokuq.formats.containers.delimited import Delimited, pattern_of
 from sudokuq.formats.frame import BARE
 from sudokuq.formats.names import names_a_board
@@ -41,11 +42,11 @@ def table_of(sample: bytes, separator: str, options: InputOptions) -> Delimited 
     damaged = (number for number, row in titles.items() if _may_be_record(row, records[0], width))
     start = header + 1 if header else next(damaged, first)
     worded = {pattern_of(t) for n, t in above.items() if n < start and re.search("[A-Za-z]", t)}
-    named = header and not has_board(records[0][0]) and not _are_cells(records[0][:16])
-    named_rows = width > 1 and bool(named or all(row[0].startswith("#") for row in records))
+    keyed = not header and ":" in records[0][0] + separator  # As in `#withdrawn: 53..7`.
+    named = not (keyed or has_board(records[0][0]) or _are_cells(records[0][:16]))
+    named_rows = width > 1 and (named or all(row[0].startswith("#") for row in records))
     names = _names(rows[header], records[0]) if header else ()
-    patterns = frozenset(worded | (_other_keys(records, separator) if b":" in sample else set()))
-    return Delimited(separator, width, start, names, named_rows, patterns)
+    return Delimited(separator, width, start, names, named_rows, frozenset(worded))
 
 
 def _names(header: Row, record: Row) -> tuple[str, ...]:
@@ -57,14 +58,6 @@ def _names(header: Row, record: Row) -> tuple[str, ...]:
         if names_a_board(n)
     )
     return ("", *names) if len(names) == len(record) - 1 and any(early) else names
-
-
-def _other_keys(records: Sequence[Row], separator: str) -> set[str]:
-    """In YAML, `level: easy` is no record if boards have another key, as in `grid: 53..7`."""
-    keys = [(pattern_of(separator.join(row)), any(map(has_board, row))) for row in records]
-    of_boards = {key for key, with_board in keys if with_board}
-    others = {key for key, _ in keys if key.endswith(":") and not names_a_board(key)} - of_boards
-    return others if all(key.endswith(":") for key in of_boards) else set()
 
 
 def _rows(sample: bytes, separator: str) -> Iterator[tuple[int, Row]]:
@@ -141,7 +134,7 @@ def _may_be_record(row: Row, record: Row, width: int) -> bool:
     text, model = "".join(row), "".join(record)
     alike = len(text) * 2 >= len(model) and sum(c in model for c in text) >= 0.9 * len(text)
     alike |= text.count(",") == model.count(",") >= 15  # As many cells, in other symbols.
-    if alike or (len(filled) > 1 and len(row) == width):
+    if alike or may_bear_on_boards(" ".join(row)) or (len(filled) > 1 and len(row) == width):
         return not _counts_up(tokens_of(text))
     return any(
         cell_share(value) >= (0.6 if len(value) > 25 else 1)

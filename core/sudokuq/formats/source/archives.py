@@ -56,11 +56,11 @@ def decompressed(blocks: Iterable[bytes]) -> Iterator[bytes]:
 def unreadable_as(what: str) -> Iterator[None]:
     try:
         yield
-    except (SudokuqError, MemoryError):
+    except (SudokuqError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except ImportError:
         raise BadInputError(f"reading {what} needs: pip install 'sudokuq[tables]'") from None
-    except Exception as error:  # Libraries raise many kinds for a damaged file.
+    except BaseException as error:  # Libraries raise many kinds, and Rust's panic is no Exception.
         raise BadInputError(f"this cannot be read as {what}: {str(error)[:200]}") from None
 
 

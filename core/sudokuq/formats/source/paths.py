@@ -5,10 +5,13 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from io import FileIO
 from typing import IO, NamedTuple
+from urllib.parse import unquote
 
 from sudokuq.errors import BadInputError
-from sudokuq.formats.fpuzzles.links import is_link
+from sudokuq.formats.fpuzzles.links import foreign_link, is_link
 
 _BOARD_ARGUMENT = re.compile(r"[\w.*?,|+ -]{15,}|[\d./,;| _*?-]{15,}|\s*\[.*\]\s*", re.DOTALL)
 _LINK = re.compile(r"https?://\S*[\d.]{16}")
@@ -30,6 +33,12 @@ class Source(NamedTuple):
     @property
     def title(self) -> str:
         return "standard input" if self.name == "-" else self.name
+
+    @property
+    def partition(self) -> dict[str, str | None]:
+        """The fields that a partitioned table keeps in the names of its folders."""
+        found = re.findall(r"(?<![^/])(\w+)=([^/]*)(?=/)", self.name)
+        return {k: None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in found}
 
 
 def find_sources(inputs: Sequence[str]) -> list[Source]:
@@ -54,13 +63,18 @@ def path_sources(name: str) -> Iterator[Source]:
     def refuse(error: OSError) -> None:
         raise unreadable(error.filename, error)
 
-    paths: list[str] = []
-    for folder, folders, files in os.walk(name, onerror=refuse):
-        folders[:] = filter(_is_shown, folders)
+    paths, seen = list[str](), set[str]()
+    for folder, folders, files in os.walk(name, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:  # A link leads back to it.
+            folders[:], files = [], []
+        seen.add(real)
+        folders[:] = sorted(filter(_is_shown, folders))
         paths += (os.path.relpath(os.path.join(folder, file), name) for file in files)
     for inner in listing(path.replace(os.sep, "/") for path in paths):
         if os.path.isfile(path := os.path.join(name, inner)):
             yield _file(path, optional=True)
+        elif not os.path.exists(path):  # A link to nowhere, which fails when it is opened.
+            yield Source(path, partial(FileIO, path), 0, optional=True)
 
 
 def listing(paths: Iterable[str]) -> list[str]:
@@ -89,7 +103,7 @@ def unreadable(name: str, error: Exception) -> BadInputError:
 
 def _is_board(text: str) -> bool:
     """Tells a board, even a damaged one, from a mistyped path such as 2024/01/15."""
-    if _LINK.match(text) or is_link(text) or text.count("\n") >= 3:
+    if _LINK.match(text) or is_link(text) or foreign_link(text) or text.count("\n") >= 3:
         return True
     rows = text.strip("/").split("/")
     extension = re.search(r"\w\.[a-z]{2,10}$", text) and text.count(".") < 4

@@ -9,19 +9,13 @@ from typing import TypeVar
 import numpy as np
 
 from sudokuq.errors import TooLargeError
-from sudokuq.formats.options import MAX_LINE_BYTES
+from sudokuq.formats.options import MAX_LINE_BYTES, BrokenError
 
 T = TypeVar("T")
 # A line of junk costs a kilobyte while its block is read, so a block has no more lines than this.
 _BLOCK_LINES = 1 << 14
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-#: The name of an error handler: what is not UTF-8 is Windows-1252.
-OR_CP1252 = "sudokuq-cp1252"
+#: As spreadsheets write one, in any language: #N/A, #REF!, #¡VALOR!, Err:502.
+ERROR_CELL = re.compile(r"#(?:N/?[ADV]\b|[A-Z¡¿/0]{3,12}[!?])|\bErr:\d{3}")
 _COMMENT = re.compile(r"\s*+(?:#|//|```[a-z]*\s*$)")
 # In `# 5 3 . # . 7 . #`, each # is a wall.
 _WALLED = re.compile(r"(?=.{9})\s*+(?:#(?!#)(?:[ |]*+[\dA-Z._*?xo-]){0,5}+[ |]*+){2,}+")
@@ -29,10 +23,10 @@ _WALLED = re.compile(r"(?=.{9})\s*+(?:#(?!#)(?:[ |]*+[\dA-Z._*?xo-]){0,5}+[ |]*+
 
 def head_of(blocks: Iterable[bytes], length: int) -> tuple[bytes, Iterator[bytes]]:
     """At least the first `length` bytes, if there are so many, and all the blocks again."""
-    rest, head = iter(blocks), b""
-    while len(head) < length and (block := next(rest, None)) is not None:
-        head += block
-    return head, chain([head], rest)
+    rest, first = iter(blocks), list[bytes]()
+    while sum(map(len, first)) < length and (block := next(rest, None)) is not None:
+        first.append(block)
+    return b"".join(first), chain(first, rest)
 
 
 def peek(items: Iterable[T], count: int) -> tuple[list[T], Iterator[T]]:
@@ -42,64 +36,72 @@ def peek(items: Iterable[T], count: int) -> tuple[list[T], Iterator[T]]:
     return first, chain(first, rest)
 
 
-def text_blocks(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """UTF-8 or Windows-1252 stays as it is, and is only decoded where a reader needs to."""
-    head, blocks = head_of(blocks, 256)
-    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None)
-    even, odd = head[:256:2], head[1:256:2]
-    if encoding is None and max(even.count(0), odd.count(0)) * 2 > len(even) > 1:
-        encoding = "utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be"
-    if encoding:
-        blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
-    else:
-        blocks = chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
-    after_return = False
-    for block in filter(None, blocks):
-        whole = block[1:] if after_return and block.startswith(b"\n") else block
-        after_return = block.endswith(b"\r")
-        yield _plain_line_ends(whole) if b"\r" in whole else whole
+def text_blocks(blocks: Iterable[bytes], encoding: str | None = None) -> Iterator[bytes]:
+    """As UTF-8 with plain line ends. Unless it is stated, the first block past ASCII decides."""
+    decoder, line, after_return = encoding and codecs.getincrementaldecoder(encoding)(), 1, False
+    for block in chain(filter(None, blocks), [b""]):
+        if not decoder and (not block.isascii() or _is_wide(block)):
+            decoder = codecs.getincrementaldecoder(encoding := _encoding_of(block))()
+        try:
+            text = decoder.decode(block, not block).lstrip("\ufeff").encode() if decoder else block
+        except UnicodeError as error:
+            line += block[: getattr(error, "start", 0)].count(b"\n")
+            raise BrokenError(
+                f"line {line}: these bytes are not {encoding}; name the encoding with --encoding"
+            ) from None
+        text, after_return = text.removeprefix(b"\n" * after_return), text.endswith(b"\r")
+        text = _plain_line_ends(text) if b"\r" in text else text
+        line += (count := int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))))
+        step = _BLOCK_LINES if count > _BLOCK_LINES else MAX_LINE_BYTES
+        yield from (text[at : at + step] for at in range(0, len(text), step))
 
 
-def _plain_line_ends(block: bytes) -> bytes:
-    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+def _plain_line_ends(text: bytes) -> bytes:
+    codes = np.frombuffer(text + b"\r", np.uint8)  # Looking for two bytes is far slower.
+    lone = codes[np.flatnonzero(codes[:-1] == ord("\r")) + 1] != ord("\n")
+    return (
+        text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if lone.any()
+        else text.replace(b"\r", b"")
+    )
 
 
-def count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # Beats `count`.
+def _is_wide(block: bytes) -> bool:
+    """Only UTF-16 has zeros in its text, and it may come without its mark."""
+    return block.count(0, 0, 64) > 8 or block[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def _encoding_of(block: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    wide = _is_wide(block)  # The sample must not end inside a character.
+    sample = block[:4096] if wide else block[: block.rfind(b"\n") + 1 or None]
+    among = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"]
+    found = from_bytes(sample, cp_isolation=among, threshold=100, preemptive_behaviour=False).best()
+    return found.encoding if found else "utf-8"
 
 
 def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Blocks that each end in a newline."""
     held = b""
     for block in blocks:
-        step = _BLOCK_LINES if count_lines(block) > _BLOCK_LINES else MAX_LINE_BYTES
-        for start in range(0, len(block), step):
-            piece = block[start : start + step]
-            end = piece.rfind(b"\n") + 1
-            if len(held) + (piece.find(b"\n") if end else len(piece)) > MAX_LINE_BYTES:
-                raise TooLargeError(
-                    f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes; "
-                    "put each board on a line of its own"
-                )
-            if end:
-                yield b"".join([held, memoryview(piece)[:end]])
-                held = b""
-            held += piece[end:]
+        end = block.rfind(b"\n") + 1
+        if len(held) + (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
+            raise TooLargeError(
+                f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes; "
+                "put each board on a line of its own"
+            )
+        if end:
+            yield b"".join([held, memoryview(block)[:end]])
+            held = b""
+        held += block[end:]
     if held:
         yield held + b"\n"
 
 
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(OR_CP1252, _as_cp1252)
-
-
 def decode(data: bytes) -> str:
     """Without the marks that joining files leaves, and DOS's at the end."""
-    return data.decode("utf-8", OR_CP1252).replace("\ufeff", "").replace("\x1a\n", "\n")
+    return data.decode(errors="replace").replace("\ufeff", "").replace("\x1a\n", "\n")
 
 
 def lines_of(block: bytes) -> list[str]:
@@ -107,4 +109,4 @@ def lines_of(block: bytes) -> list[str]:
 
 
 def is_comment(line: str) -> bool:
-    return bool(_COMMENT.match(line)) and not _WALLED.fullmatch(line)
+    return bool(_COMMENT.match(line)) and not (_WALLED.fullmatch(line) or ERROR_CELL.match(line))

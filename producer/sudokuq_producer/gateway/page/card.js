@@ -14,7 +14,7 @@ const IN_UNIT = {
   windoku: (rules, number, row, column) =>
     row % 4 > 0 && column % 4 > 0 && (row >> 2) * 2 + (column >> 2) === number,
 };
-const BADGES = { solved: "★ Solved", valid: "○ Not solved", invalid: "✕ Invalid", malformed: "? Malformed" };
+const BADGES = { solved: "★ Solved", valid: "○ Not solved", invalid: "✕ Invalid", malformed: "? Malformed", unchecked: "! Unchecked" };
 
 const aside = (text) => element("p", "muted", text);
 
@@ -27,7 +27,7 @@ export function card(verdict, jobRules) {
   // A violation's index counts the job's constraints first, and then the board's own.
   const constraints = [...(jobRules.constraints ?? []), ...(verdict.rules?.constraints ?? [])];
   const rules = { ...(verdict.rules ?? jobRules), constraints };
-  const parts = { valid, invalid, malformed }[verdict.status](verdict, rules);
+  const parts = { valid, unchecked: valid, invalid, malformed }[verdict.status](verdict, rules);
   return element("li", "panel", heading, ...parts, ...(verdict.rules ? [aside(`Rules: ${describeRules(rules)}`)] : []));
 }
 
@@ -36,10 +36,10 @@ function malformed({ sentences, text }) {
 }
 
 function valid({ sentences = [] }, rules) {
-  const said = sentences.map((text) => element("p", "", sentence(text)));
+  const said = sentences.map((text) => element("p", "", inOurWords(text)));
   if (!rules.constraints.length) return said;
   const [board] = drawn(rules, () => element("span", "cell"), []);
-  return [board, ...said, aside("Only its rules are drawn: the digits of a valid board are not kept.")];
+  return [board, ...said, aside("Only its rules are drawn: the digits of a board that breaks none are not kept.")];
 }
 
 function invalid(verdict, rules) {

@@ -9,7 +9,8 @@ const FIELD_LIST = /(?:hold boards \(|among |its fields are )((?:(?:'[^']*'|"[^"
 
 // Those that the present way of entering boards has no use for are disabled, and so left out.
 export function query() {
-  return new URLSearchParams([...new FormData(form)].filter(([name, value]) => value.trim() && name !== "mode"));
+  const each = ([name, value]) => (name === "ignore" ? value.split(/\r?\n/) : [value]).map((text) => [name, text]);
+  return new URLSearchParams([...new FormData(form)].flatMap(each).filter(([name, value]) => value.trim() && name !== "mode"));
 }
 
 export function showChosen() {
@@ -31,7 +32,6 @@ export async function readRules() {
 export function showRules(rules, error) {
   const more = [
     rules.unchecked?.length && notChecked(rules.unchecked),
-    rules.prose && "Rules in words are not read.",
     controls.rules.value.match(/load=|fpuz|"grid"/) && "Of the puzzle's digits, only its clues are filled in.",
   ];
   say($("#rules-in-force"), error ? "" : [`${describeRules(rules)}.`, ...more].filter(Boolean).join(" "));
@@ -44,7 +44,7 @@ export function showRules(rules, error) {
 function offer(offers, then) {
   $("#offers").replaceChildren(...offers.map(([option, value]) => {
     const control = controlOf(option);
-    const button = Object.assign(element("button", "", `${labelOf(control)}: ${value || "none"}`), { type: "button" });
+    const button = Object.assign(element("button", "", `${labelOf(control)}: ${value}`), { type: "button" });
     button.addEventListener("click", () => {
       control.value = value;
       control.dispatchEvent(new Event("input", { bubbles: true }));
@@ -59,10 +59,23 @@ function checkAgain() {
   form.requestSubmit();
 }
 
+// A button for each name that the boards in view leave unchecked.
+export function offerWaivers(names) {
+  $("#waivers").replaceChildren(...names.map((name) => {
+    const button = Object.assign(element("button", "", `${labelOf(controls.ignore)}: ${name}`), { type: "button" });
+    button.addEventListener("click", () => {
+      controls.ignore.value = `${controls.ignore.value}\n${name}`.trim();
+      controls.ignore.dispatchEvent(new Event("input", { bubbles: true }));
+      checkAgain();
+    });
+    return button;
+  }));
+}
+
 // Without its givens, any full grid would count as a solution.
 function askForGivens(fields) {
   say($("#form-error"), "Which field has the puzzle that this one answers?");
-  offer([...fields, ""].map((name) => ["givens-field", name]), checkAgain);
+  offer([...fields, "none"].map((name) => ["givens-field", name]), checkAgain);
   $("#offers button").focus();
 }
 

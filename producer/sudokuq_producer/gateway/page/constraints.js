@@ -45,13 +45,20 @@ function arrow({ bulb, cells }) {
   return [line([start, ...cells], "thin"), through([barb(0.6), to, barb(-0.6)], "thin"), line(bulb, "pill"), line(bulb, "pill hollow")];
 }
 
+// Between two cells, it points at the one with the smaller digit.
+const sign = (less, more) => label(middle([less, more]), less[0] === more[0] ? "<>"[+(less[1] > more[1])] : "∧∨"[+(less[0] > more[0])]);
 const joined = (cells, text) => [line(cells, "dotted"), corner(cells, text)];
-const dot = (kind, usual, sign) => ({ cells, value = usual }) => (touch(cells)
+const dot = (kind, usual, mark) => ({ cells, value = usual }) => (touch(cells)
   ? [circle(middle(cells), 0.13, `over ${kind}`), label(middle(cells), value === 1 ? "" : value, `on-${kind}`)]
-  : joined(cells, sign + value));
+  : joined(cells, mark + value));
 
 const DRAWINGS = {
   cage: ({ cells, value }) => [...outline(cells), corner(cells, value)],
+  region: ({ cells }) => outline(cells),
+  diagonal: ({ cells }) => [line(cells, "dotted")],
+  clone: ({ cells }) => cells.map((cell) => circle(centre(cell), 0.36, "solid")),
+  minimum: ({ cells }) => [sign(...cells)],
+  maximum: ({ cells }) => [sign(cells[1], cells[0])],
   sum: ({ cells, value }) => (touch(cells) ? [label(middle(cells), { 5: "V", 10: "X" }[value] ?? `Σ${value}`)] : joined(cells, `Σ${value}`)),
   arrow,
   sandwich: ({ cells, value }) => joined(cells, `⊏${value}⊐`),

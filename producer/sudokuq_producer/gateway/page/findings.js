@@ -1,6 +1,7 @@
 // The cards of one job, under one filter.
 import { json } from "./api.js";
 import { card } from "./card.js";
+import { offerWaivers } from "./choices.js";
 import { $, say } from "./dom.js";
 import { figure, firstNumber } from "./words.js";
 
@@ -8,24 +9,24 @@ const AT_FIRST = 12;
 const AT_A_CLICK = 500;
 // By the values of the filter, which are those of `only`.
 const COUNTS = {
-  "invalid,malformed": (job) => job.invalid + job.malformed,
+  "invalid,malformed,unchecked": (job) => job.checked - job.valid,
   invalid: (job) => job.invalid,
   malformed: (job) => job.malformed,
   unsolved: (job) => job.checked - job.solved,
   unchecked: (job) => job.unchecked,
-  "valid,invalid,malformed": (job) => job.checked,
+  "valid,invalid,malformed,unchecked": (job) => job.checked,
 };
 
 // The worst that the job has, or its only board.
 export function usualFilter(job) {
-  if (job.total === 1) return "valid,invalid,malformed";
-  const worst = ["invalid,malformed", "unchecked", "unsolved"].find((only) => COUNTS[only](job));
-  return (job.finished_at && worst) || "invalid,malformed";
+  if (job.total === 1) return "valid,invalid,malformed,unchecked";
+  return job.finished_at && job.valid === job.total && job.solved < job.total ? "unsolved" : "invalid,malformed,unchecked";
 }
 
 export class Findings {
   #cursor = "0-0";
   #wanted = AT_FIRST;
+  #unchecked = new Set();
   #list = $("#findings").cloneNode();
 
   constructor(path, only) {
@@ -49,9 +50,11 @@ export class Findings {
       // Nothing new is ready, or another call has brought it meanwhile.
       if (page.next === cursor || cursor !== this.#cursor) break;
       this.#list.append(...page.verdicts.map((verdict) => card(verdict, page.rules)));
+      for (const name of page.verdicts.flatMap(({ unchecked = [] }) => unchecked)) this.#unchecked.add(name);
       this.#cursor = page.next;
     }
     if (!this.#list.isConnected) return;
+    offerWaivers([...this.#unchecked].slice(0, AT_FIRST));
     const left = cards.length >= this.#wanted ? count - cards.length : 0;
     const offer = left > AT_A_CLICK ? `Show ${AT_A_CLICK} more (${figure(left)} left)` : `Show the other ${left}`;
     say($("#show-more"), left > 0 ? offer : "");

@@ -8,7 +8,7 @@ import { recall, remember } from "./memory.js";
 import { report } from "./words.js";
 
 const EXAMPLE = "53..7....6..195....98....6.8...6...34..8.3..15...2...6.6....28....419..5....8..79";
-const RULES = ["mode", "variant", "rules", "size", "box", "regions"];
+const RULES = ["mode", "variant", "rules", "size", "box", "regions", "ignore"];
 const LINK = /^\s*\S*(\?load=|fpuz)\S+\s*$/;
 // Rules have one of these keys, and a puzzle has a grid of objects.
 const RULES_AS_JSON = /^\s*\{(?![^]*"board)[^]*"(constraints|variants|box|regions|grid"\s*:\s*\[\s*\[\s*\{)/;

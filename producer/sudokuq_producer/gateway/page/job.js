@@ -45,6 +45,7 @@ class JobView {
   summarise() {
     if (!this.job) return;
     showSummary(this.job, (recall("input-is-for") ?? this.id) !== this.id);
+    $("#waivers").hidden = recall("input-is-for") !== this.id; // They check the form's input again.
     if (!$("#job").hidden) return;
     $("#job").hidden = false;
     // Whoever has gone on typing keeps their place.

@@ -3,7 +3,7 @@
 r  a row                      R  one that is its cells and walls, and nothing else
 e  an empty row, or a spacer  a  1 2 3 ...: a row, or the heading of the columns
 d  a row that is damaged      o  a row of another width, or a number in a title
-l  text in the shape of a row b  a whole board on one line
+l  text in the shape of a row b  a whole board on one line, or what may be its rules
 t  a title                    c  a comment
 -  a border                   _  an empty line
 """
@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from sudokuq.formats.cells.alphabets import fits
 from sudokuq.formats.cells.likeness import board_size, cell_share, holds_board
+from sudokuq.formats.cells.references import may_bear_on_boards
 from sudokuq.formats.cells.tokens import BORDER, ROW_LABEL, Tokens, is_axis, split_row, unquoted
-from sudokuq.formats.source.text import is_comment, lines_of
+from sudokuq.formats.source.text import ERROR_CELL, is_comment, lines_of
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 
 #: Deletes what stands between the cells of a row of the kind R.
@@ -52,6 +53,8 @@ class RowStyle(NamedTuple):
 
     def kinds(self, block: bytes, lines: list[str], with_axes: bool) -> str:
         kinds = list(map(_kinds_by_shape(self).__getitem__, lines_of(block.translate(_SHAPE))))
+        for at, text in enumerate(lines) if b"N4" in block else ():  # A link's shape is no link.
+            kinds[at] = "b" if kinds[at] in "tl" and may_bear_on_boards(text) else kinds[at]
         if with_axes or self.labelled:
             for at, text in enumerate(lines):
                 cells = split_row(text) if _MAY_BE_AXIS.match(text) else ()
@@ -66,8 +69,10 @@ class RowStyle(NamedTuple):
             return "c"
         if len(cells) == self.span and len(set(cells)) == 1 and (border or not cells[0]):
             return "e"
-        if border or not any(cells):
-            return "-" if border else "_"
+        if border or not any(cells) or (set(cells) == {"-"} and len(cells) != self.span):
+            return "-" if any(cells) or border else "_"
+        if may_bear_on_boards(text):
+            return "d" if ERROR_CELL.search(text) else "b"
         filled = [cell for cell in cells if cell]
         if self._is_row(text, len(cells), len(filled)):
             plain = self.width == self.span and list(text.translate(WITHOUT_WALLS)) == list(cells)
@@ -84,7 +89,7 @@ class RowStyle(NamedTuple):
             return "b"
         # A cell alone, symbols with no words among them, or a row with words around it.
         words = re.findall(r"[^\s|│,]+", text)
-        marks = len(re.findall(r"[\d.|│,\t]|\b[A-Z]\b", text))
+        marks = len(re.findall(r"[\d.|│,\t]|\b[A-Z]\b", text.rstrip(",\t")))
         shaped = len(words) == 1 or max(map(len, words), default=0) < 3 or marks >= self.width
         return "l" if shaped or len(cells) == self.width else "t"
 

@@ -1,0 +1,141 @@
+"""Inputs in which a puzzle and its answers are boards of their own, one next to the other."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from sudokuq.errors import BadInputError
+from sudokuq.formats.cells.alphabets import MARKS, spelled
+from sudokuq.formats.cells.likeness import board_size, has_board, tokens_of
+from sudokuq.formats.containers.delimited import Delimited
+from sudokuq.formats.containers.grids import Grids
+from sudokuq.formats.containers.objects import frames_of
+from sudokuq.formats.fpuzzles.finding import may_be_puzzle
+from sudokuq.formats.frame import BARE, Aside, Frame
+from sudokuq.formats.names import titles_an_answer, words_of
+from sudokuq.formats.options import SAMPLE_LENGTH
+from sudokuq.formats.plan import Plan, Role
+
+_WAYS_OUT = (
+    "put each answer next to its puzzle under the title Solution, give one puzzle for all with "
+    "--rules, or check each board alone with --givens-field none"
+)
+
+
+class _Entry(NamedTuple):
+    line: int
+    #: Or the aside that stands between two.
+    board: object
+    others: dict[str, object]
+    titled: bool = False
+
+    def is_answer(self, by_link: bool = False) -> bool:
+        if self.titled or by_link:
+            return not may_be_puzzle(self.board)
+        cells = spelled(tokens_of(self.board))
+        return sum(cell in MARKS for cell in cells) * 8 < len(cells)
+
+
+def paired(
+    plan: Plan, first: Sequence[Frame], every: Iterator[Frame]
+) -> tuple[bool, Iterator[Frame]]:
+    """Whether the first frames hold such pairs. If so, records get a `puzzle` and an `answer`."""
+    boards = (entry for entry in _entries(first, plan) if not isinstance(entry.board, Aside))
+    sample, drawn = list(islice(boards, SAMPLE_LENGTH)), isinstance(plan.container, Grids)
+    in_text = drawn or isinstance(plan.container, Delimited)
+    plain = [entry.board for entry in sample if not may_be_puzzle(entry.board)]
+    by_link = in_text and len(plain) < len(sample) and any(map(board_size, plain))
+    stated = by_link or any(entry.titled for entry in sample)
+    answers = [entry.is_answer(by_link) for entry in sample] if stated or in_text else []
+    if len(set(answers)) == 2 and (stated or _keep_their_givens(sample, drawn)):
+        return True, frames_of(_pairs(_entries(every, plan), answers[0], by_link))
+    return False, map(_without_answers, every) if False in answers else every
+
+
+def _without_answers(frame: Frame) -> Frame:
+    """A book has its solutions at the end, far from their puzzles."""
+    for at in sorted(frame.answers):
+        raise BadInputError(
+            f"line {frame.lines[at]}: no puzzle is next to this answer; {_WAYS_OUT}"
+        )
+    return frame
+
+
+def _keep_their_givens(sample: list[_Entry], drawn: bool) -> bool:
+    """With no titles, answers are known by having most of their puzzles' digits."""
+    pairs, answers_first = list[Any](), sample[0].is_answer()
+    with suppress(BadInputError):  # The sample may end between a puzzle and its answer.
+        pairs.extend(pair for _, pair in _pairs(sample, answers_first, False))
+    if len(pairs) * 2 < len(sample) - (len(sample) == SAMPLE_LENGTH):
+        return False
+    kept = [_share_kept(pair["puzzle"], pair["answer"]) for pair in pairs]
+    if sum(share > 2 / 3 for share in kept) * 2 > len(kept):
+        # A list, a board a line, may well have one puzzle and then its right solution.
+        return drawn or min(kept) < 1 or len({str(entry.board) for entry in sample}) > 2
+    if (
+        drawn
+        and not answers_first
+        and all(board_size(e.board) and not e.is_answer() for e in sample[::2])
+    ):
+        raise BadInputError(
+            f"line {sample[1].line}: this may answer the grid before it; {_WAYS_OUT}"
+        )
+    return False
+
+
+def _share_kept(puzzle: object, answer: object) -> float:
+    cells = zip(spelled(tokens_of(puzzle)), spelled(tokens_of(answer)), strict=False)
+    kept = [given == found for given, found in cells if given not in MARKS]
+    return sum(kept) / max(len(kept), board_size(puzzle) or 1)
+
+
+def _pairs(
+    entries: Iterable[_Entry], answers_first: bool, by_link: bool
+) -> Iterator[tuple[int, object]]:
+    puzzle = unanswered = None
+    answers: list[_Entry] = []
+    for entry in entries:
+        if isinstance(entry.board, Aside):
+            yield entry.line, entry.board
+        elif entry.is_answer(by_link) and len(answers) < SAMPLE_LENGTH:
+            answers.append(entry)
+        elif unanswered or (answers_first and not 0 < len(answers) < SAMPLE_LENGTH):
+            unanswered = unanswered or entry
+            break
+        else:
+            puzzle = unanswered = entry
+        if puzzle and answers:
+            for line, board, others, _ in answers:
+                yield line, puzzle.others | others | {"puzzle": puzzle.board, "answer": board}
+            puzzle, unanswered, answers = None if answers_first else puzzle, None, []
+    for stray in filter(None, [*answers, unanswered]):
+        raise BadInputError(
+            f"line {stray.line}: this board is in no pair like the others; {_WAYS_OUT}"
+        )
+
+
+def _entries(frames: Iterable[Frame], plan: Plan) -> Iterator[_Entry]:
+    key, under_a_title = plan.by_role[Role.BOARD].key, False
+    for frame in frames:
+        if frame.refusal:
+            raise frame.refusal
+        yield from (_Entry(line, Aside(), {}) for line in frame.skipped)
+        for at, record in enumerate(frame.records()):
+            line, board = int(frame.lines[at]), record.get(BARE, record.get(key))
+            values = [
+                value.value if isinstance(value, Aside) else value for value in record.values()
+            ]
+            texts = [value for value in values if isinstance(value, str)]
+            if titles_an_answer(" ".join(texts)) and not any(map(has_board, values)):
+                board, under_a_title = Aside(), True
+            if isinstance(board, Aside):
+                yield _Entry(line, board, {})
+                continue
+            labelled = any(words_of(text[:20]) in (["solution"], ["answer"]) for text in texts)
+            others = {
+                plan.rule_fields.title(k): v for k, v in record.items() if k not in (key, BARE)
+            }
+            others = {name: value for name, value in others.items() if value is not None}
+            yield _Entry(line, board, others, under_a_title or labelled or at in frame.answers)
+            under_a_title = False
