@@ -19,7 +19,7 @@ from pydantic import (
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.fpuzzles.finding import is_puzzle
-from sudokuq.formats.own_rules.stated import stated_rules
+from sudokuq.formats.own_rules.loose import stated_rules
 from sudokuq.reports.times import timestamp
 from sudokuq.rules.constraints import parse_constraints
 from sudokuq.rules.options import NO_RULES, RuleOptions

@@ -9,9 +9,9 @@ from typing import Any, Literal
 from sudokuq.boards import Batch, BoardStream
 from sudokuq.errors import TooLargeError
 from sudokuq.formats.files import BoardFiles
-from sudokuq.formats.fpuzzles.links import is_link
+from sudokuq.formats.fpuzzles.finding import is_link
 from sudokuq.formats.options import InputOptions
-from sudokuq.formats.own_rules.stated import stated_rules
+from sudokuq.formats.own_rules.loose import stated_rules
 from sudokuq.formats.source.paths import find_sources, unreadable
 from sudokuq.formats.source.text import decode, text_blocks
 from sudokuq.rules.constraints import at_place

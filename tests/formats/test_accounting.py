@@ -10,14 +10,14 @@ import pytest
 
 from sudokuq import SudokuqError
 from sudokuq.boards import Batch
-from sudokuq.formats.containers import grids, jsonl
+from sudokuq.formats.batches import batches_of
+from sudokuq.formats.containers import grids, objects
 from sudokuq.formats.containers.delimited import Delimited
-from sudokuq.formats.containers.grids import rows
+from sudokuq.formats.files import Reader
 from sudokuq.formats.notes import Account
 from sudokuq.formats.options import InputOptions
-from sudokuq.formats.read import Reader
 from sudokuq.formats.sniff.documents import Documents
-from sudokuq.formats.source import archives
+from sudokuq.formats.source import paths
 from sudokuq.formats.source.paths import Source
 from sudokuq.rules.options import NO_RULES
 from tests.formats.layouts import LAYOUTS, lines, written
@@ -62,18 +62,20 @@ def damaged_files(name, count):
 
 
 def reading(texts, change_frame=lambda frame: frame):
-    """The boards with their labels, and the account; None if the file is refused."""
+    """The boards with their labels, and how many lines were seen; None if the file is refused."""
     account, source = Account(), Source("test", partial(io.BytesIO, lines(texts).encode()))
     with suppress(SudokuqError), ExitStack() as held:
-        opened = Reader(InputOptions(), NO_RULES).open(source, held)
-        opened = opened._replace(frames=map(change_frame, opened.frames))
-        batch = Batch.join(list(opened.batches(account)))
+        opened = Reader(InputOptions(), NO_RULES, None).open(source, held)
+        frames = list(map(change_frame, opened.frames))
+        batch = Batch.join([b for f in frames for b in batches_of(f, opened.plan, account, None)])
         labels, (section,) = batch.labels, batch.sections
         givens = section.givens is not None and section.givens.tolist()
         ids = labels.ids or [b""] * len(batch)
+        seen = sum(sum(f.heights or [len(f)]) + len(f.skipped) + f.layout for f in frames)
         if isinstance(opened.plan.container, Documents):  # Too damaged to be JSON Lines.
-            account = None
-        return section.cells.tolist(), givens, labels.lines.tolist(), ids, labels.faults, account
+            seen = None
+        places = labels.lines.tolist()
+        return section.cells.tolist(), givens, places, ids, labels.faults, account, seen
     return None
 
 
@@ -81,7 +83,7 @@ def reading(texts, change_frame=lambda frame: frame):
 def small_blocks(monkeypatch):
     """So that records and grids run over the ends of blocks."""
     monkeypatch.setattr("sudokuq.formats.source.text._BLOCK_LINES", 150)
-    monkeypatch.setattr(archives, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(paths, "BLOCK_BYTES", 1000)
     monkeypatch.setattr(grids, "_LOOK_AHEAD", 60)
 
 
@@ -89,10 +91,9 @@ def small_blocks(monkeypatch):
 @pytest.mark.sample(4)
 def test_the_lines_add_up(name, small_blocks):
     found = [(len(texts), reading(texts)) for texts in damaged_files(name, 8)]
-    accounts = [(count, read[-1]) for count, read in found if read and read[-1]]
-    assert len(accounts) >= 4
-    for count, account in accounts:
-        assert account.in_boards + account.in_findings + account.skipped + account.layout == count
+    counts = [(count, read[-1]) for count, read in found if read and read[-1]]
+    assert len(counts) >= 4
+    assert [seen for _, seen in counts] == [count for count, _ in counts]
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
@@ -101,10 +102,10 @@ def test_arrays_and_the_general_way_agree(name, monkeypatch):
     files = list(damaged_files(name, 6))
     quick = list(map(reading, files))
     monkeypatch.setattr(Delimited, "_split_at_once", lambda *arguments: None)
-    monkeypatch.setattr(jsonl, "_plain_objects", lambda texts: None)
-    monkeypatch.setattr(rows, "_SHAPE", None)
-    monkeypatch.setattr(rows, "WITHOUT_WALLS", dict.fromkeys(range(128)))  # No row is plain.
-    monkeypatch.setattr(rows, "_kinds_by_shape", rows._KindsByShape)
+    monkeypatch.setattr(objects, "_plain_objects", lambda texts: None)
+    monkeypatch.setattr(grids, "_SHAPE", None)
+    monkeypatch.setattr(grids, "WITHOUT_WALLS", dict.fromkeys(range(128)))  # No row is plain.
+    monkeypatch.setattr(grids, "_kinds_by_shape", grids._KindsByShape)
 
     def one_by_one(frame):
         return replace(frame, columns={}, whole=frame.record)

@@ -7,7 +7,7 @@ import pytest
 
 from sudokuq import SudokuqError, is_valid, validate, validate_many
 from sudokuq.formats.fpuzzles.converting import rules_of
-from sudokuq.formats.fpuzzles.links import MAX_UNPACKED, unpacked
+from sudokuq.formats.fpuzzles.finding import MAX_UNPACKED, unpacked
 from tests.formats.test_own_rules import as_csv, as_jsonl, outcome
 from tests.support.deployment import dumped, sudokuq
 from tests.support.feed import SMALL, fpuzzle, link

@@ -12,7 +12,7 @@ import pyarrow
 import pytest
 
 from sudokuq import SudokuqError, read_boards, validate, validate_many
-from sudokuq.formats.source import archives
+from sudokuq.formats.source import paths
 from tests.formats.layouts import LAYOUTS, lines, written
 from tests.formats.test_cases import ARRAY, CLUE, FOUR, grid, letters, parquet, rows, workbook
 from tests.support.boards import INVALID, SOLVED, VALID, generate
@@ -307,7 +307,7 @@ def test_other_columns_of_parquet(read):
 )
 def test_limits_are_checked_before_anything_is_unpacked(read, monkeypatch, limit, content):
     if limit:
-        monkeypatch.setattr(archives, limit, 1000)
+        monkeypatch.setattr(paths, limit, 1000)
     monkeypatch.delattr(zipfile.ZipFile, "open")
     with pytest.raises(SudokuqError, match="limit") as error:
         read(content)

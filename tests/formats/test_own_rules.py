@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 from sudokuq import SudokuqError, read_boards, validate, validate_many
-from sudokuq.formats import batches, columns
+from sudokuq.formats import batches
 from tests.support import reference
 from tests.support.boards import SOLVED, VALID, as_lines, generate
 from tests.support.deployment import dumped
@@ -246,7 +246,7 @@ def test_labelled_cages_are_read_alike_as_columns_and_one_by_one(read, monkeypat
     found = read(as_csv(records))
     assert [[v["index"] for v in verdict.get("violations", [])] for verdict in found] == wrong
     assert found[5]["error"]["message"] == "cages: there are 27 labels, but 28 sums"
-    monkeypatch.setattr(columns._Reader, "sections", lambda *arguments: ())
+    monkeypatch.setattr(batches._Columns, "sections", lambda *arguments: ())
     monkeypatch.setattr(batches, "_CONSTRAINTS_A_BATCH", 100)
     assert read(as_csv(records)) == found
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sudokuq.errors import BadInputError, TooLargeError
-from sudokuq.formats.cells.metadata import encode_metadata
+from sudokuq.formats.labels import encode_metadata
 from sudokuq.ledger.tags import checked_owner
 from sudokuq.settings import MAX_TTL_SECONDS
 

@@ -1,4 +1,4 @@
-"""Reading boards: decide first, then read. `read.py` is the pipeline.
+"""Reading boards: decide first, then read. `files.py` is the pipeline.
 
 source → sniff → plan → containers → frames → cells and own_rules → batches
 """

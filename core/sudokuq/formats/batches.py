@@ -1,37 +1,51 @@
-"""From a frame to batches, by a plan. `columns` reads the regular records, `records` the rest."""
+"""From a frame to batches, by a plan: its regular records as arrays, the rest by `records`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import compress
+from operator import is_
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sudokuq.boards import Batch, Fault, Labels, Origin
-from sudokuq.formats.cells.ids import encode_ids
-from sudokuq.formats.cells.likeness import board_size, holds_board, holds_row
-from sudokuq.formats.cells.metadata import encode_metadata
-from sudokuq.formats.cells.references import may_bear_on_boards
+from sudokuq.errors import BadInputError
+from sudokuq.formats import records
+from sudokuq.formats.cells import likeness
 from sudokuq.formats.cells.tokens import MalformedError
-from sudokuq.formats.columns import read_columns
-from sudokuq.formats.frame import BARE, Aside, Frame
-from sudokuq.formats.kept import kept_of
+from sudokuq.formats.frame import BARE, Aside, Column, Frame, Key, Spans, values_of
+from sudokuq.formats.labels import encode_ids, encode_metadata, kept_of
 from sudokuq.formats.notes import Account
+from sudokuq.formats.options import SAMPLE_LENGTH
+from sudokuq.formats.own_rules import cages
+from sudokuq.formats.own_rules.loose import own_rules
 from sudokuq.formats.plan import Plan, Role
-from sudokuq.formats.records import Read, in_place_of_a_board, pick, read_record, sections_of
-from sudokuq.formats.refused import with_its_text
-from sudokuq.rules.sections import Section, merged
+from sudokuq.formats.vocabulary import field_name
+from sudokuq.rules.constraint_types import Flags
+from sudokuq.rules.constraints import Constraint
+from sudokuq.rules.options import NO_RULES, RuleOptions
+from sudokuq.rules.ragged import Indexes
+from sudokuq.rules.ruleset import MAX_SIZE
+from sudokuq.rules.sections import Section, merged, with_clues
 
 # A short link can stand for thousands, so the length of a frame does not bound them.
 _CONSTRAINTS_A_BATCH = 10_000
+# Rules that fewer records share are quicker to read record by record.
+_FEWEST_ALIKE = 8
+# In the constraints of records that share them. With more, the frame has to be cut into batches.
+_MOST_CELLS = 1 << 20
+# Stands in for the cages that are read as columns, so that `"type": "killer"` finds some.
+_SOME_CAGES = RuleOptions(constraints=(Constraint("cage", ((0, 0),)),))
+_SIZE_BY_LENGTH = np.array([likeness.SIZE_BY_CELLS.get(n, 0) for n in range(MAX_SIZE**2 + 2)])
 
 
 @dataclass
 class _Singles:
     """What the records that were read one by one have given, by their places in the batch."""
 
-    boards: dict[int, Read] = field(default_factory=dict)
+    boards: dict[int, records.Read] = field(default_factory=dict)
     faults: dict[int, Fault] = field(default_factory=dict)
     metadata: dict[int, bytes] = field(default_factory=dict)
     #: The places, in the frame, of those that are no boards.
@@ -39,13 +53,11 @@ class _Singles:
     constraints: int = 0
 
 
-def batches_of(
-    frame: Frame, plan: Plan, account: Account, file: str | None = None
-) -> Iterator[Batch]:
+def batches_of(frame: Frame, plan: Plan, account: Account, file: str | None) -> Iterator[Batch]:
     """A board or a fault for each record, except for the asides that cannot be a board."""
     if frame.refusal:
         raise frame.refusal
-    account.skip(frame.skipped, frame.layout)
+    account.skip(frame.skipped)
     return filter(None, _Reader(frame, plan, account, file).batches())
 
 
@@ -71,18 +83,18 @@ class _Reader:
         record, plan, account = self._frame.record(at), self._plan, self._account
         if isinstance(aside := record.get(BARE), Aside) and not _may_be_board(aside, plan):
             singles.asides.append(at)
-            account.skip([] if aside.quiet else [int(self._frame.lines[at])], layout=aside.quiet)
+            account.skip([] if aside.quiet else [int(self._frame.lines[at])])
             return
         if self._ids:
-            self._ids[at] = pick(record, plan.by_role[Role.ID], plan)
+            self._ids[at] = records.pick(record, plan.by_role[Role.ID], plan)
         own = plan.by_role.get(Role.METADATA)
         if own and (metadata := record.get(own.key)) is not None:
             singles.metadata[place] = encode_metadata(metadata)
         try:
-            singles.boards[place] = read = read_record(record, plan)
+            singles.boards[place] = read = records.read_record(record, plan)
         except MalformedError as error:
-            singles.boards[place] = in_place_of_a_board(plan)
-            singles.faults[place] = with_its_text(error.fault, record, plan)
+            singles.boards[place] = records.in_place_of_a_board(plan)
+            singles.faults[place] = records.with_its_text(error.fault, record, plan)
         else:
             singles.constraints += len(read.rules.constraints)
 
@@ -97,38 +109,150 @@ class _Reader:
             metadata = list(compress(metadata, kept))
             sections = [section.at(places[section.positions]) for section in sections]
         lines = np.asarray(frame.lines[start:stop], np.int64)[kept]
-        heights = np.array(frame.heights[start:stop] if frame.heights else kept, np.float64)[kept]
-        self._account.add(heights.sum(), findings=heights[list(singles.faults)].sum())
         if singles.metadata:
             metadata = [singles.metadata.get(place, b"") for place in range(len(lines))]
-        return Batch(self._merged(sections, singles), self._labels(lines, ids, metadata, singles))
-
-    def _merged(self, sections: list[Section], singles: _Singles) -> list[Section]:
-        sections = merged([*sections, *sections_of(singles.boards)])
-        for section in sections:
-            self._account.leave_unchecked(section.own.unchecked)
-        return sections
-
-    def _labels(
-        self, lines: NDArray[np.int64], ids: list[Any], metadata: list[bytes], singles: _Singles
-    ) -> Labels:
+        sections = merged([*sections, *records.sections_of(singles.boards)])
+        self._account.leave_unchecked(name for found in sections for name in found.own.unchecked)
+        names = encode_ids(ids, lines.tolist()) if any(name is not None for name in ids) else None
         alphabets = (notation.alphabet.shown for notation in self._plan.notations.values())
-        return Labels(
-            len(lines),
-            lines if lines.any() else None,
-            encode_ids(ids, lines.tolist()) if any(name is not None for name in ids) else None,
-            singles.faults,
-            {0: Origin(self._file, tuple(filter(None, alphabets)))},
-            metadata or None,
-        )
+        origins = {0: Origin(self._file, tuple(filter(None, alphabets)))}
+        numbers = lines if lines.any() else None
+        labels = Labels(len(lines), numbers, names, singles.faults, origins, metadata or None)
+        return Batch(sections, labels)
 
 
 def _may_be_board(aside: Aside, plan: Plan) -> bool:
     value, size = aside.value, plan.notation.size
     text = value if isinstance(value, str) and value.strip(" -=_.*") else ""  # Not a border.
-    return (
-        bool(board_size(text))
-        or holds_row(text, size)
-        or holds_board(value, size)
-        or may_bear_on_boards(text)
-    )
+    is_board = likeness.board_size(text) or likeness.holds_board(value, size)
+    return bool(is_board) or likeness.holds_row(text, size) or likeness.may_bear_on_boards(text)
+
+
+def read_columns(frame: Frame, plan: Plan) -> tuple[list[Section], list[Any]]:
+    """The records that the columns are right for, and the id of each record if they have ids."""
+    fields, columns = plan.by_role, frame.columns if len(frame) else {}
+    regular = np.full(len(frame), True)
+    regular[np.asarray(frame.irregular, np.intp)] = False
+    regular[_may_hold_boards(plan, {k: c for k, c in columns.items() if plan.watches(k)})] = False
+    rule_columns = {key: column for key, column in columns.items() if plan.rule_fields.path(key)}
+    ids = []
+    if id_field := fields.get(Role.ID):
+        ids = values_of(id_field.parts(columns.get(id_field.key, [None] * len(frame))))
+    if float in set(map(type, ids)):  # Only its record has 1.50 as it was written.
+        regular &= [type(name) is not float for name in ids]
+    layers = [fields[role] for role in (Role.BOARD, Role.GIVENS) if role in fields]
+    if not all(layer.key in columns for layer in layers):
+        return [], ids
+    reader = _Columns(plan, [f.parts(columns[f.key]) for f in layers], regular, frame)
+    return list(reader.sections(rule_columns)), ids
+
+
+class _Columns:
+    def __init__(self, plan: Plan, layers: list[Column], regular: Flags, frame: Frame) -> None:
+        self._plan, self._layers, self._regular = plan, layers, regular
+        self._columns = frame.columns
+
+    def sections(self, rule_columns: dict[Key, Column]) -> Iterator[Section]:
+        plan, every = self._plan, np.arange(len(self._regular))
+        if not rule_columns:
+            yield from self._under(NO_RULES, every, [])
+            return
+        by_name = {field_name(".".join(plan.rule_fields.path(k) or ())): k for k in rule_columns}
+        labelled: list[Column] = []
+        if {"cages", "sums"} <= by_name.keys():
+            labelled = [rule_columns.pop(by_name[name]) for name in ("cages", "sums")]
+        for record, rows in _alike(rule_columns) if rule_columns else [({}, every)]:
+            with suppress(BadInputError):  # Each of these records will say why.
+                fields = plan.rule_fields.gathered(record)
+                own = own_rules(fields, plan.rules, _SOME_CAGES if labelled else NO_RULES)
+                cells = len(rows) * sum(constraint.length for constraint in own.constraints)
+                if len(own.constraints) == 1 if labelled else cells < _MOST_CELLS:
+                    own = replace(own, constraints=()) if labelled else own
+                    yield from self._under(own, rows, labelled)
+
+    def _under(self, own: RuleOptions, rows: Indexes, labelled: list[Column]) -> Iterator[Section]:
+        for size, some in self._by_size(own, rows):
+            with suppress(BadInputError):
+                yield self._section(own, size, some, labelled)
+
+    def _by_size(self, own: RuleOptions, rows: Indexes) -> Iterator[tuple[int, Indexes]]:
+        if own.fixed_size or not (own.any_size or self._plan.rules.any_size):
+            yield own.fixed_size or self._plan.notation.size, rows
+            return
+        sizes = _SIZE_BY_LENGTH.take(_lengths(_take(self._layers[-1], rows)), mode="clip")
+        for size in np.flatnonzero(np.bincount(sizes)).tolist():
+            some = rows[sizes == size]
+            # Text as long as a 6×6 may be a 4×4 with separators.
+            if size and len(likeness.tokens_of(self._layers[-1][some[0]])) == size * size:
+                yield size, some
+
+    def _section(self, own: RuleOptions, size: int, rows: Indexes, caged: list[Column]) -> Section:
+        plan, layers = self._plan, [_take(layer, rows) for layer in self._layers]
+        rules = plan.rules.under(own, size)
+        first = range(0 if size in plan.notations else min(len(rows), SAMPLE_LENGTH))
+        notation = plan.notation_for(size, [layer[at] for layer in layers for at in first])
+        (cells, right), *more = map(notation.column, layers)
+        givens, right = (more[0][0], right & more[0][1]) if more else (None, right)
+        for clues in rules.clues:
+            givens = with_clues(cells, givens, np.frombuffer(clues, np.uint8))
+        section = Section(rules.units, cells, givens, records.as_arrays([rules] * len(rows)), rows)
+        right &= self._regular[rows]
+        for key, column in self._columns.items():
+            if plan.rule_fields.judged_by_shape(key):
+                name = plan.rule_fields.title(key)
+                right[likeness.referring(name, _take(column, rows), size)] = False
+        if rules.unchecked:  # Unless they are the setter's solution.
+            right &= Role.SOLUTION not in plan.by_role
+            right &= [board.tobytes() not in rules.solutions for board in cells]
+        if caged:
+            labels, sums = (values_of(_take(column, rows)) for column in caged)
+            constraints, read = cages.read_columns(labels, sums, size)
+            section, right = section.take(np.flatnonzero(read)), right[read]
+            section = section._replace(own=section.own._replace(constraints=constraints))
+        return section if right.all() else section.take(np.flatnonzero(right))
+
+
+def _alike(columns: dict[Key, Column]) -> Iterator[tuple[dict[Key, object], Indexes]]:
+    """The values that many records share in these columns, each with those records."""
+    values, rows = list(zip(*map(values_of, columns.values()), strict=True)), defaultdict(list)
+    text, before = "", None
+    for at, row in enumerate(values):
+        if before is None or not all(map(is_, row, before)):  # A collection's are the same objects.
+            text = repr(row)
+        rows[text].append(at)
+        before = row
+    for some in rows.values():
+        if len(some) >= _FEWEST_ALIKE:
+            yield dict(zip(columns, values[some[0]], strict=True)), np.array(some)
+
+
+def _take(column: Column, rows: Indexes) -> Column:
+    if len(rows) == len(column):
+        return column
+    if isinstance(column, Spans):
+        return Spans(column.data, column.starts[rows], column.ends[rows])
+    return column[rows] if isinstance(column, np.ndarray) else [column[at] for at in rows.tolist()]
+
+
+def _lengths(column: Column) -> Indexes:
+    """How many cells each value seems to have."""
+    if isinstance(column, Spans):
+        return column.ends - column.starts
+    if isinstance(column, np.ndarray):
+        return np.full(len(column), column[0].size)
+    return np.array([len(v if type(v) is str else likeness.tokens_of(v)) for v in column], np.intp)
+
+
+def _may_hold_boards(plan: Plan, watched: dict[Key, Column]) -> list[int]:
+    """The records with a board in one of these fields, or with room for a row in many."""
+    size, found, as_long_as_a_row = plan.notation.size, list[int](), []
+    for key, column in watched.items():
+        if isinstance(column, Spans):
+            lengths = column.ends - column.starts
+        else:
+            lengths = np.array([len(str(value)) for value in values_of(column)])
+        by_name = key not in plan.roles and records.contradicts(plan, key, "?")
+        suspects = np.flatnonzero(by_name | (lengths >= size * (size - 1))).tolist()
+        found += (at for at in suspects if records.contradicts(plan, key, column[at]))
+        as_long_as_a_row.append(np.isin(lengths, (size, 2 * size - 1, 3 * size, 5 * size)))
+    return [*found, *np.flatnonzero(np.sum(as_long_as_a_row, axis=0) >= size).tolist()]

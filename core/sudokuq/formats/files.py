@@ -1,41 +1,102 @@
-"""Several inputs as one stream of boards. One that is broken is a finding, and the run goes on."""
+"""The pipeline for each input: source → container → plan → frames → batches.
 
+Several inputs are one stream of boards. One that is broken is a finding, and the run goes on.
+"""
+
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from os.path import splitext
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from sudokuq.boards import Batch, BoardStream, Fault, Heading, Labels, Origin
 from sudokuq.errors import BadInputError, TooLargeError
+from sudokuq.formats import sniff
 from sudokuq.formats.batches import batches_of
-from sudokuq.formats.fpuzzles.finding import may_be_puzzle
-from sudokuq.formats.frame import BARE, Frame
-from sudokuq.formats.notes import Account, Door, Notes, with_spellings
-from sudokuq.formats.options import EmptyError, InputOptions, NoBoardsError, UnrelatedError
+from sudokuq.formats.frame import BARE, Container, Frame
+from sudokuq.formats.notes import Account, BrokenError, Door, EmptyError, Notes, UnrelatedError
+from sudokuq.formats.options import HEAD_BYTES, InputOptions
 from sudokuq.formats.plan import Plan
-from sudokuq.formats.read import Reader, Reading
 from sudokuq.formats.replies import final_board
-from sudokuq.formats.sniff.notation import (
-    detect_notation,
-    detect_size,
-    notations_from,
-    stated_alphabet,
-)
+from sudokuq.formats.sniff.container import array_container, binary_kind, refusal_of, text_container
+from sudokuq.formats.source import paths
 from sudokuq.formats.source.paths import Source, unreadable
+from sudokuq.formats.source.text import head_of, text_blocks
 from sudokuq.rules.job import JobRules
 from sudokuq.rules.options import NO_RULES, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE, resolve
 from sudokuq.rules.sections import Section
 
+Blocks = Iterable[bytes]
 _UNREADABLE = (BadInputError, TooLargeError)
 
 
-def _ignore(news: object) -> None:
-    pass
+class Reading(NamedTuple):
+    plan: Plan
+    frames: Iterator[Frame]
+
+
+@dataclass
+class Reader:
+    options: InputOptions
+    rules: RuleOptions
+    #: As the user stated it, which may decide a layout.
+    size: int | None
+    #: Each sees the blocks pass: as they are stored, and once unpacked.
+    stored: Callable[[Blocks], Blocks] = iter
+    unpacked: Callable[[Blocks], Blocks] = iter
+
+    def open(self, source: Source, held: ExitStack) -> Reading | list[Source]:
+        """The input's plan and frames; or what it holds, if it is a zip or a workbook."""
+        assert source.open
+        file = held.enter_context(source.open())
+        blocks: Blocks = paths.blocks_of(file.read)
+        start, blocks = head_of(self.stored(blocks) if source.depth == 0 else blocks, 4)
+        head, blocks = head_of(self.unpacked(paths.decompressed(blocks)), 512)
+        kind = None if source.sheet else binary_kind(head, self.options)
+        if kind is None:
+            return self._text(head, blocks, source)
+        if kind == "npy":
+            return self._planned(array_container(head, self.size), blocks, source)
+        if not (source.length and start[:4] == head[:4]):
+            file = held.enter_context(paths.spooled(blocks))
+        return self._indexed(kind, file, source, held)
+
+    def _indexed(
+        self, kind: str, file: IO[bytes], source: Source, held: ExitStack
+    ) -> Reading | list[Source]:
+        """The kinds that are read from an index at their end."""
+        # Here, so that text does not wait for them to load.
+        from sudokuq.formats.containers import excel
+        from sudokuq.formats.containers.binary import Parquet
+
+        if kind == "parquet":
+            return self._planned(Parquet(file), (), source)
+        if kind == "zip" and not excel.is_workbook(archive := paths.open_zip(file)):
+            return paths.members(held.enter_context(archive), source)
+        inner = partial(Source, length=None, optional=True, depth=source.depth + 1, sheet=True)
+        sheets = ((name, text) for name, text in excel.sheets(file) if text.strip())
+        return [inner(f"{source.name}#{name}", partial(io.BytesIO, text)) for name, text in sheets]
+
+    def _text(self, head: bytes, blocks: Blocks, source: Source) -> Reading:
+        try:
+            encoding = "utf-8" if source.sheet else self.options.encoding
+            head, blocks = head_of(text_blocks(blocks, encoding), HEAD_BYTES)
+            container = text_container(head, self.options, self.size, source.sheet)
+            return self._planned(container, blocks, source)
+        except (BrokenError, UnrelatedError) as error:
+            raise refusal_of(head, error) from None
+
+    def _planned(self, container: Container, blocks: Blocks, source: Source) -> Reading:
+        frames = container.frames(blocks)
+        if partition := source.partition:
+            frames = (frame.with_fields(partition) for frame in frames)
+        return Reading(*sniff.plan_for(container, frames, self.options, self.rules))
 
 
 @dataclass(frozen=True)
@@ -45,12 +106,12 @@ class BoardFiles:
     sources: Sequence[Source]
     options: InputOptions = field(default_factory=InputOptions)
     #: Told each note as it is made.
-    notify: Callable[[str], object] = _ignore
+    notify: Callable[[str], object] = lambda _: None
     #: Told the length of each block that is read.
-    advance: Callable[[int], object] = _ignore
+    advance: Callable[[int], object] = lambda _: None
     door: Door = "command"
     #: Told the length of each block once unpacked. What it raises ends the run.
-    charge: Callable[[int], object] = _ignore
+    charge: Callable[[int], object] = lambda _: None
     #: The job's, unless more are given with the call that checks them.
     rules: RuleOptions = NO_RULES
 
@@ -61,7 +122,7 @@ class BoardFiles:
         while isinstance(first := next(found, None), Labels):
             early.append(first)
         if first is None and not early:
-            raise NoBoardsError("no boards found: the input is empty, or none of its files has any")
+            raise BadInputError("no boards found: the input is empty, or none of its files has any")
         job = run.job or JobRules(resolve(DEFAULT_SIZE))
         empty = Section(job.usual, np.zeros((1, job.usual.size**2), np.uint8))
         parts = chain(early, [first] if first else [], found)
@@ -82,12 +143,9 @@ class _Run:
         self.notes = Notes(files.door, files.notify)
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
-        self._argument_size: int | None = None
         stored, unpacked = (_telling(tell) for tell in (files.advance, files.charge))
-        self.reader = Reader(files.options, rules, stored, unpacked)
-        if size := self.reader.size:
-            rules.resolve_for_some(size)
-            detect_notation((), size, stated_alphabet(files.options))
+        self._argument_size = size = sniff.stated_size(files.options, rules)
+        self.reader = Reader(files.options, rules, size, stored, unpacked)
 
     def read(self) -> Iterator[Batch | Labels]:
         sources = self._files.sources
@@ -97,7 +155,7 @@ class _Run:
         try:
             yield from self._one(sources[0], None)
         except _UNREADABLE as error:
-            error.args = (with_spellings(f"{sources[0].title[:300]}: {error}", self._files.door),)
+            error.args = (self.notes.with_spellings(f"{sources[0].title[:300]}: {error}"),)
             raise
 
     def _several(self, sources: Sequence[Source]) -> Iterator[Batch | Labels]:
@@ -112,14 +170,12 @@ class _Run:
                 yield from self._one(source, name)
             except _UNREADABLE as error:
                 self._files.charge(0)  # A limit on the whole run is no file's finding.
-                empty = isinstance(error, EmptyError)
-                unrelated = not usual(splitext(name)[1]) if empty else type(error) is UnrelatedError
-                if source.optional and unrelated:
+                lost = isinstance(error, EmptyError) and usual(splitext(name)[1])
+                if source.optional and isinstance(error, UnrelatedError) and not lost:
                     self.notes.add(f"{source.title}: skipped, as it holds no boards")
                 else:
-                    yield Labels(
-                        1, None, None, {0: Fault("bad_record", str(error))}, {0: Origin(name)}
-                    )
+                    fault = Fault("bad_record", str(error))
+                    yield Labels(1, faults={0: fault}, origins={0: Origin(name)})
 
     def _one(self, source: Source, name: str | None) -> Iterator[Batch | Labels]:
         if source.open is None:
@@ -146,28 +202,23 @@ class _Run:
         yield from self._several(used) if len(used) > 1 else self._one(used[0], name)
 
     def _boards(self, reading: Reading, source: Source, name: str | None) -> Iterator[Batch]:
-        self._begin(reading.plan)
         if str(reading.plan) != self._told:  # A folder of like files is explained once.
             self._told = str(reading.plan)
             self.notes.add(f"reading {source.title} as {self._told}")
-        yield from reading.batches(account := Account(), name)
-        self._end(account, f"{source.title}: ")
+        return self._batches(reading, name, f"{source.title}: ")
 
     def _argument(self, text: str) -> Iterator[Batch]:
         """Boards on the command line are like the lines of one file."""
         value = final_board(text) if self._files.options.extract else text
-        size = self._argument_size = self._argument_size or self.reader.size or detect_size([value])
-        notation = detect_notation([value], size, stated_alphabet(self._files.options))
-        carrying = [""] * may_be_puzzle(value)
-        self._begin(plan := Plan(notation, self._rules, notations_from(()), carrying=carrying))
-        yield from batches_of(Frame([0], {BARE: [value]}), plan, account := Account())
-        self._end(account, "")
+        plan = sniff.plan_for_one(value, self._argument_size, self._files.options, self._rules)
+        self._argument_size = plan.notation.size
+        return self._batches(Reading(plan, iter([Frame([0], {BARE: [value]})])), None, "")
 
-    def _begin(self, plan: Plan) -> None:
-        job = plan.job  # Refuses rules that do not fit, also for a later input.
+    def _batches(self, reading: Reading, name: str | None, prefix: str) -> Iterator[Batch]:
+        job, account = reading.plan.job, Account()  # Rules that do not fit are refused.
         self.job = self.job or job
-
-    def _end(self, account: Account, prefix: str) -> None:
+        for frame in reading.frames:
+            yield from batches_of(frame, reading.plan, account, name)
         for note in account.notes():
             self.notes.add(prefix + note)
 
@@ -177,7 +228,7 @@ class _Run:
             with ExitStack() as held:
                 replace(self.reader, stored=iter, unpacked=iter).open(source, held)
         except (*_UNREADABLE, OSError) as error:
-            return not isinstance(error, UnrelatedError | EmptyError)
+            return not isinstance(error, UnrelatedError)
         return True
 
 

@@ -26,6 +26,18 @@ def name_of(key: Key) -> str:
     return ".".join(key) if named else ""  # type: ignore[arg-type]
 
 
+def nested(fields: Iterable[tuple[Sequence[str], object]]) -> dict[str, object]:
+    """The object that a container took apart into paths. A name that is there twice is marked."""
+    found: dict[str, Any] = {}
+    for (*steps, last), value in fields:
+        place = found
+        for step in steps:  # A table may have both `rules` and `rules.size`.
+            is_free = type(place.get(step, {})) is dict
+            place = place.setdefault(step if is_free else f"{step} (2)", {})
+        place[f"{last} (2)" if last in place else last] = value
+    return found
+
+
 @dataclass(frozen=True)
 class Aside:
     """What stands between records, such as a title. It is skipped, unless it may be a board."""

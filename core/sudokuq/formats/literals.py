@@ -9,7 +9,8 @@ from itertools import accumulate
 from math import inf
 
 from sudokuq.errors import TooLargeError
-from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH, MAX_LINE_BYTES, BrokenError
+from sudokuq.formats.notes import BrokenError
+from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH, MAX_LINE_BYTES, within
 
 _FILLER = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"', re.DOTALL)
@@ -27,6 +28,8 @@ _COLON = re.compile(r"\s*:")
 _DOUBLE_COMMA = re.compile(r"\s*+,\s*+,")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _DEEPEST_LOCATED = 4
+_LEVELS = "levels of nested lists or objects"
+Member = tuple[int, str | None, object]
 
 
 class Fraction(str):
@@ -144,9 +147,7 @@ class Scanner:
         self._bound = outer
         return value
 
-    def items(
-        self, depth: int = 0, locate: bool = False, loose: bool = False
-    ) -> Iterator[tuple[int, str | None, object]]:
+    def items(self, depth: int = 0, locate: bool = False, loose: bool = False) -> Iterator[Member]:
         """Up to the closing bracket: each one's line, its key if it has one, and its value."""
         while self.next_char() not in ("]", "}", ")"):
             if keyword := _KEYWORD.match(self.text, self.at):
@@ -162,14 +163,11 @@ class Scanner:
 
     def broken(self) -> LiteralError:
         found = self.text[self.at : self.at + 20].partition("\n")[0]
-        cut_short = self.at >= len(self.text)
-        return LiteralError(
-            self.line, "it is cut short" if cut_short else f"it breaks at {found!r}"
-        )
+        cause = f"it breaks at {found!r}" if self.at < len(self.text) else "it is cut short"
+        return LiteralError(self.line, cause)
 
     def _collection(self, opening: str, depth: int, locate: bool) -> object:
-        if depth >= MAX_JSON_DEPTH:
-            raise _too_deep()
+        within(MAX_JSON_DEPTH, depth + 1, _LEVELS)
         items = list(self.items(depth, locate, loose=not locate))
         pairs = [(key, value) for _, key, value in items if key is not None]
         if 0 < len(pairs) < len(items):
@@ -186,16 +184,13 @@ class Scanner:
         try:
             value, end = _STRICT.raw_decode(text, start)
         except RecursionError:
-            raise _too_deep() from None
+            raise TooLargeError(f"{_LEVELS}: over the limit of {MAX_JSON_DEPTH}") from None
         if isinstance(value, dict) and text.count('":', start, end) > len(value):
             value, end = _KEEPING_TWINS.raw_decode(text, start)
         if text.count("[", start, end) + text.count("{", start, end) > MAX_JSON_DEPTH:
             brackets = re.findall(r"[\[\]{}]", _STRING.sub("", text[start:end]))
-            if (
-                max(accumulate(1 if b in "[{" else -1 for b in brackets), default=0)
-                > MAX_JSON_DEPTH
-            ):
-                raise _too_deep()
+            depths = accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
+            within(MAX_JSON_DEPTH, max(depths, default=0), _LEVELS)
         self.advance(end)
         return value
 
@@ -204,7 +199,3 @@ def _unquote(token: str) -> str:
     with suppress(ValueError):
         return str(_STRICT.decode(f'"{token[1:-1]}"')) if "\\" in token else token[1:-1]
     return token[1:-1]
-
-
-def _too_deep() -> TooLargeError:
-    return TooLargeError(f"lists or objects are nested deeper than the limit of {MAX_JSON_DEPTH}")

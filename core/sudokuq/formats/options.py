@@ -4,19 +4,8 @@ from dataclasses import dataclass
 
 from sudokuq.errors import BadInputError, TooLargeError
 
-FORMATS = (
-    "lines",
-    "grids",
-    "json",
-    "jsonl",
-    "yaml",
-    "xml",
-    "sdk",
-    "parquet",
-    "excel",
-    "npy",
-    "fpuzzles",
-)
+_AS_TEXT = ("lines", "grids", "json", "jsonl", "yaml", "xml", "sdk", "fpuzzles")
+FORMATS = (*_AS_TEXT, "parquet", "excel", "npy")
 _ALIASES = {"csv": "lines", "tsv": "lines", "grid": "grids", "ndjson": "jsonl", "xlsx": "excel"}
 
 MAX_LINE_BYTES = 1 << 20
@@ -24,24 +13,8 @@ MAX_DOCUMENT_BYTES = 32 << 20
 MAX_JSON_DEPTH = 64
 MAX_ID_LENGTH = 512
 MAX_KEPT_FIELDS = 100
-#: Detection looks at this many lines or records, and no further.
-SAMPLE_LENGTH = 300
-
-
-class BrokenError(BadInputError):
-    """Text that does not decode, or a document that does not parse."""
-
-
-class NoBoardsError(BadInputError):
-    """The input is sound, but holds no boards."""
-
-
-class EmptyError(NoBoardsError):
-    pass
-
-
-class UnrelatedError(NoBoardsError):
-    """Nothing in the input suggests that it was meant to hold boards."""
+#: Detection looks at this many lines or records, in this much of a text, and no further.
+SAMPLE_LENGTH, HEAD_BYTES = 300, 1 << 18
 
 
 @dataclass(frozen=True)
@@ -60,9 +33,8 @@ class InputOptions:
 
     def __post_init__(self) -> None:
         if self.input_format is not None and self.format not in FORMATS:
-            raise BadInputError(
-                f"unknown input format {self.input_format[:40]!r}; use one of {', '.join(FORMATS)}"
-            )
+            known = ", ".join(FORMATS)
+            raise BadInputError(f"unknown input format {self.input_format[:40]!r}; use {known}")
         try:
             b"\0\0\0\0".decode(self.encoding or "ascii")
         except (LookupError, ValueError):
@@ -83,3 +55,8 @@ class InputOptions:
     @property
     def names_fields(self) -> bool:
         return bool(self.field or self.id_field) or self.givens_field not in (None, "none")
+
+
+def within(limit: int, amount: int, what: str) -> None:
+    if amount > limit:
+        raise TooLargeError(f"{what}: {amount:,}, which is over the limit of {limit:,}")

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sudokuq.formats.cells.notation import Notation
 from sudokuq.formats.frame import BARE, Column, Container, Key, values_of
 from sudokuq.formats.literals import follow
-from sudokuq.formats.names import part_named
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.replies import final_board
+from sudokuq.formats.vocabulary import part_named
 from sudokuq.rules.job import JobRules
 from sudokuq.rules.options import RuleOptions
 

@@ -1,4 +1,4 @@
-"""Boards handed over as Python objects. They take the same way as a file's, from the frames on."""
+"""Boards, givens and ids as Python objects. From the frames on, they take a file's way."""
 
 import os
 import re
@@ -18,22 +18,22 @@ from sudokuq.formats.cells.alphabets import EMPTY_MARKS, Alphabet, numbers
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, square_is_single, tokens_of
 from sudokuq.formats.cells.notation import Notation, in_numbers
 from sudokuq.formats.cells.tokens import MalformedError, is_row
-from sudokuq.formats.containers import arrays
-from sudokuq.formats.containers.data_frames import from_column
+from sudokuq.formats.containers import binary
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import BARE, Frame, Key, Record
+from sudokuq.formats.labels import encode_ids
 from sudokuq.formats.notes import Account
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import states_a_size
-from sudokuq.formats.pairing import with_givens, with_ids
 from sudokuq.formats.plan import Field, Plan, Role
+from sudokuq.formats.records import GIVENS
 from sudokuq.formats.replies import final_board
 from sudokuq.formats.sniff.notation import detect_notation, detect_size, notations_from
 from sudokuq.rules.options import RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE
-from sudokuq.rules.sections import Section
+from sudokuq.rules.sections import Section, merged, with_clues
 
 Board = str | Sequence[Any] | Mapping[str, Any] | NDArray[Any]
 Boards = Iterable[Any] | BoardFiles
@@ -46,6 +46,8 @@ _ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES
 _ITEM_RULES = RuleFields("rules", taken=[(key,) for key in _ITEM_KEYS if key != "rules"])
 _CELLS_A_FRAME, _MOST_IN_A_FRAME, _OBJECTS_A_FRAME = 400_000, 5000, 32
 _FEW, _SHORT = 16, 2048
+_LIBRARIES = ("pandas", "polars", "pyarrow")
+_VALUES_AT_ONCE = 10_000
 
 
 def stream_of(
@@ -64,9 +66,7 @@ def stream_of(
         stream = _stream(boards, rules, "boards", extract)
     else:
         # The puzzles set the size, so that an answer of another size is what gets the blame.
-        units = RuleOptions(
-            rules.size, rules.box, rules.variants, rules.regions, (), rules.any_size
-        )
+        units = replace(rules, constraints=(), clues=None, unchecked=())
         puzzles = _stream(givens, units, "givens")
         if not (rules.size or rules.any_size):
             rules = replace(rules, size=puzzles.rules.usual.size)
@@ -225,42 +225,29 @@ def _is_item(value: object) -> TypeGuard[Mapping[str, Any]]:
 def _as_record(value: object) -> Record:
     if not _is_item(value):
         return {("board",): value}
-    record: dict[Key, object] = {
-        (key,): value[key] for key in _ITEM_KEYS if value.get(key) is not None
-    }
+    record: dict[Key, object] = {(k,): value[k] for k in _ITEM_KEYS if value.get(k) is not None}
     for key in value.keys() - _ITEM_KEYS:
-        known = ", ".join(_ITEM_KEYS)
-        record["board",] = Fault(
-            "bad_record", f"unknown key {str(key)[:40]!r}; an object has {known}"
-        )
+        message = f"unknown key {str(key)[:40]!r}; an object has {', '.join(_ITEM_KEYS)}"
+        record["board",] = Fault("bad_record", message)
         record.pop(("rules",), None)
     return record
 
 
 def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStream:
-    shape = array.shape
+    shape, has = array.shape, f"{name} has the shape {array.shape}"
     square = array.ndim == 2 and shape[0] == shape[1]
-    if (array.ndim == 1 and len(array)) or (
-        square and square_is_single(shape[0], rules.fixed_size)
-    ):
+    if square_is_single(shape[0], rules.fixed_size) if square else array.ndim == 1 and len(array):
         raise _single_board(name)
     is_stack = array.ndim == 2 or (array.ndim == 3 and shape[1] == shape[2])
     if not (size := SIZE_BY_CELLS.get(prod(shape[1:]) if is_stack else 0)):
-        raise BadInputError(
-            f"{name} has the shape {shape}; it must be (n, N, N) or (n, N*N), N from 4 to 25"
-        )
+        raise BadInputError(f"{has}; it must be (n, N, N) or (n, N*N), N from 4 to 25")
     if (wanted := rules.fixed_size or size) != size:
-        raise BadInputError(
-            f"{name} has the shape {shape}, but the boards must be {wanted}×{wanted}"
-        )
-    negative = array.dtype.kind != "u" and (array == -1).any()
-    notation = (
-        detect_notation(array[:SAMPLE_LENGTH].tolist(), size, None)
-        if negative
-        else in_numbers(size)
-    )
+        raise BadInputError(f"{has}, but the boards must be {wanted}×{wanted}")
+    notation = in_numbers(size)
+    if array.dtype.kind != "u" and (array == -1).any():  # Then 0 may be a digit.
+        notation = detect_notation(array[:SAMPLE_LENGTH].tolist(), size, None)
     plan = Plan(notation, rules, notations_from(()))
-    return _from_frames(((frame, plan) for frame in arrays.frames_of(array)), plan)
+    return _from_frames(((frame, plan) for frame in binary.frames_of(array)), plan)
 
 
 def _from_frames(frames: Iterable[tuple[Frame, Plan]], usual: Plan) -> BoardStream:
@@ -269,7 +256,7 @@ def _from_frames(frames: Iterable[tuple[Frame, Plan]], usual: Plan) -> BoardStre
     def batches() -> Iterator[Batch]:
         account = Account()
         for frame, plan in frames:
-            yield from batches_of(frame, plan, account)
+            yield from batches_of(frame, plan, account, None)
         notes.extend(note.replace("--ignore", "ignore=") for note in account.notes())
 
     return BoardStream(usual.job, batches(), notes)
@@ -285,6 +272,90 @@ def _is_single(items: list[Any], size: int | None) -> bool:
         return False
     if count in SIZE_BY_CELLS and not any(map(is_row, items)) and any(i is not None for i in items):
         return True
-    return square_is_single(count, size) and all(
-        is_row(item) and len(tokens_of(item)) == count for item in items
-    )
+    are_rows = (is_row(item) and len(tokens_of(item)) == count for item in items)
+    return square_is_single(count, size) and all(are_rows)
+
+
+def with_givens(stream: BoardStream, given: BoardStream, rules: RuleOptions) -> Iterator[Batch]:
+    puzzles = iter(given.batches)
+    held: list[Batch] = []
+    for batch in stream.batches:
+        while sum(map(len, held)) < len(batch):
+            more = next(puzzles, None)
+            if more is None:
+                raise BadInputError("there are fewer givens than boards")
+            held.append(more)
+        joined = Batch.join(held)
+        held = [joined.part(len(batch), len(joined))] if len(joined) > len(batch) else []
+        yield _paired(batch, joined.part(0, len(batch)), rules)
+    if held or next(puzzles, None) is not None:
+        raise BadInputError("there are more givens than boards")
+    stream.notes.extend(note for note in given.notes if note not in stream.notes)
+
+
+def with_ids(batches: Iterable[Batch], ids: Iterator[object]) -> Iterator[Batch]:
+    for batch in batches:
+        names = list(islice(ids, len(batch)))
+        if len(names) < len(batch):
+            raise BadInputError("there are fewer ids than boards")
+        yield replace(batch, labels=replace(batch.labels, ids=encode_ids(names)))
+    if list(islice(ids, 1)):
+        raise BadInputError("there are more ids than boards")
+
+
+def _paired(batch: Batch, puzzles: Batch, rules: RuleOptions) -> Batch:
+    faults = {at: f._replace(message=GIVENS + f.message) for at, f in puzzles.labels.faults.items()}
+    sizes = np.empty(len(batch), np.intp)
+    for puzzle in puzzles.sections:
+        sizes[puzzle.places] = size = puzzle.rules.size
+        usual = [rules.resolve_for_some(size).usual, *(section.rules for section in batch.sections)]
+        if not puzzle.own.is_empty or puzzle.rules not in usual:
+            raise BadInputError(
+                "these givens carry rules of their own; "
+                'give each with its board, as {"board": ..., "givens": ...}'
+            )
+    sections = []
+    for section in batch.sections:
+        size = section.rules.size
+        for at in section.places[sizes[section.places] != size].tolist():
+            message = f"the board is {size}×{size}, its givens {sizes[at]}×{sizes[at]}"
+            faults.setdefault(at, Fault("wrong_size", message))
+        sections.append(_with_puzzles(section, puzzles, len(batch)))
+    pair = Batch(merged(sections), replace(batch.labels, faults=faults | batch.labels.faults))
+    for section in pair.sections:
+        assert section.givens is not None
+        malformed = section.rows_at(pair.malformed)
+        section.cells[malformed] = section.givens[malformed] = 0
+    return pair
+
+
+def _with_puzzles(section: Section, puzzles: Batch, count: int) -> Section:
+    clues = np.zeros((count, section.rules.size**2), np.uint8)
+    for puzzle in puzzles.sections:
+        if puzzle.rules.size == section.rules.size:
+            clues[puzzle.places] = puzzle.cells
+    givens = with_clues(section.cells, section.givens, clues[section.places])
+    return section._replace(cells=section.cells.copy(), givens=givens)
+
+
+def from_column(values: Any) -> Any:
+    """Anything else is returned as it is."""
+    if type(values).__module__.partition(".")[0] not in _LIBRARIES:
+        return values
+    if hasattr(type(values), "columns"):
+        raise BadInputError(
+            'give one column, such as table["board"], and not the whole table; '
+            "for a column a cell, give table.to_numpy()"
+        )
+    return _plain(values)
+
+
+def _plain(column: Any) -> Iterator[object]:
+    rows = getattr(column, "iloc", column)
+    for start in range(0, len(column), _VALUES_AT_ONCE):
+        part = rows[start : start + _VALUES_AT_ONCE]
+        if hasattr(part, "isna"):  # pandas writes a missing value as NaN, NA or NaT.
+            gaps = part.isna().tolist()
+            yield from (None if gap else v for v, gap in zip(part.tolist(), gaps, strict=True))
+        else:
+            yield from part.to_pylist() if hasattr(part, "to_pylist") else part.to_list()

@@ -1,5 +1,6 @@
 """Reading one record by a plan, whatever it holds."""
 
+import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -11,28 +12,25 @@ import numpy as np
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.likeness import (
-    SIZE_BY_CELLS,
-    board_size,
-    cell_share,
-    holds_board,
-    tokens_of,
-)
+from sudokuq.formats.cells import likeness
 from sudokuq.formats.cells.notation import Notation, in_numbers
-from sudokuq.formats.cells.references import map_size
 from sudokuq.formats.cells.tokens import MalformedError
 from sudokuq.formats.fpuzzles.converting import rules_of
 from sudokuq.formats.fpuzzles.finding import board_of, may_be_puzzle, puzzle_in
 from sudokuq.formats.frame import BARE, Aside, Key, Record, name_of
-from sudokuq.formats.names import is_answer, names_an_id
+from sudokuq.formats.literals import follow
 from sudokuq.formats.own_rules.loose import own_rules
 from sudokuq.formats.plan import Field, Plan, Role
-from sudokuq.formats.refused import GIVENS
 from sudokuq.formats.replies import NEEDS_EXTRACT, final_board, looks_like_a_reply
+from sudokuq.formats.vocabulary import is_answer, names_an_id
 from sudokuq.rules.kernel import Cells
 from sudokuq.rules.options import NO_RULES, BoardRules, RuleOptions
 from sudokuq.rules.ragged import Ragged
 from sudokuq.rules.sections import OwnRules, Section, with_clues
+
+#: A 9×9 grid with spaces fits whole.
+MOST_CHARACTERS = 200
+GIVENS = "givens: "
 
 
 class Read(NamedTuple):
@@ -66,11 +64,8 @@ def read_record(record: Record, plan: Plan) -> Read:
         raise MalformedError("bad_rules", str(error)) from None
     if referring := tuple(plan.rule_fields.referring(record, size)):
         rules = rules._replace(unchecked=plan.rules.not_checked(*own.unchecked, *referring))
-    if (
-        rules.unchecked
-        and all(cells)
-        and cells in (*rules.solutions, _solution(record, plan, notation))
-    ):
+    solutions = (*rules.solutions, _solution(record, plan, notation)) if rules.unchecked else ()
+    if cells in solutions and all(cells):
         rules = rules._replace(unchecked=())
     for clues in rules.clues:
         given = None if givens is None else _as_row(givens)
@@ -104,11 +99,9 @@ def sections_of(boards: dict[int, Read]) -> Iterator[Section]:
 def as_arrays(alike: list[BoardRules]) -> OwnRules:
     """The rules of boards that go into one section."""
     units, regions, constraints, unchecked, _, _ = alike[0]
-    return OwnRules(
-        np.array([rules.regions for rules in alike], np.uint8) if regions else None,
-        Ragged.of([rules.constraints for rules in alike], units.size) if constraints else None,
-        unchecked,
-    )
+    maps = np.array([rules.regions for rules in alike], np.uint8) if regions else None
+    ragged = Ragged.of([rules.constraints for rules in alike], units.size) if constraints else None
+    return OwnRules(maps, ragged, unchecked)
 
 
 def contradicts(plan: Plan, key: Key, value: object) -> bool:
@@ -116,14 +109,15 @@ def contradicts(plan: Plan, key: Key, value: object) -> bool:
     new_name = "" if key in plan.roles else name_of(key)
     if value is None or names_an_id(new_name):
         return False
-    if is_answer(new_name, [value]) or (isinstance(key, tuple) and any(map(board_size, key))):
+    keyed_by_board = isinstance(key, tuple) and any(map(likeness.board_size, key))
+    if keyed_by_board or is_answer(new_name, [value]):
         return True
-    return not map_size(str(value)) and holds_board(value, plan.notation.size)
+    return not likeness.map_size(str(value)) and likeness.holds_board(value, plan.notation.size)
 
 
 def _is_row(value: object, size: int) -> bool:
-    cells = tokens_of(str(value) if type(value) is int else value)
-    return len(cells) == size and cell_share(cells) == 1
+    cells = likeness.tokens_of(str(value) if type(value) is int else value)
+    return len(cells) == size and likeness.cell_share(cells) == 1
 
 
 def _solution(record: Record, plan: Plan, notation: Notation) -> bytes | None:
@@ -145,14 +139,12 @@ def _layers(record: Record, plan: Plan) -> list[object]:
         others = rows
     # A line with a field more or less than the others may have moved its board.
     moved = len(others) == 1 and type(others[0]) is int and len(record) != plan.width
-    if moved and not givens and not holds_board(board, size):
+    if moved and not givens and not likeness.holds_board(board, size):
         board = record[others[0]]
     elif others:
         title = others[0] + 1 if isinstance(others[0], int) else repr(name_of(others[0])[:40])
-        raise MalformedError(
-            "bad_record",
-            f"here field {title} may hold a board; name the field to check, and its givens",
-        )
+        advice = "name the field to check, and its givens"
+        raise MalformedError("bad_record", f"here field {title} may hold a board; {advice}")
     # A program may leave out one board's givens. In a file, that is more likely damage.
     if givens and (plan.container or givens.key in record):
         return [board, pick(record, givens, plan)]
@@ -190,11 +182,7 @@ def _opened(value: object) -> _Puzzle | None:
         puzzle = puzzle_in(value)
     except BadInputError as error:
         raise MalformedError("bad_record", str(error)) from None
-    return (
-        _Puzzle(board_of(puzzle), rules_of(puzzle), bool(puzzle.get("solution")))
-        if puzzle
-        else None
-    )
+    return _Puzzle(board_of(puzzle), rules_of(puzzle), "solution" in puzzle) if puzzle else None
 
 
 # Many answers to one puzzle may each bring its link.
@@ -206,7 +194,7 @@ def _size(own: RuleOptions, plan: Plan, values: list[object]) -> int:
         return own.fixed_size
     if own.any_size or plan.rules.any_size:  # The givens first, so that the answer gets the blame.
         for value in reversed(values):
-            if size := SIZE_BY_CELLS.get(len(tokens_of(value))):
+            if size := likeness.SIZE_BY_CELLS.get(len(likeness.tokens_of(value))):
                 return size
     return plan.notation.size
 
@@ -229,3 +217,35 @@ def _givens(notation: Notation, values: list[object]) -> bytes | None:
 
 def _as_row(digits: bytes) -> Cells:
     return np.frombuffer(digits, np.uint8)
+
+
+def with_its_text(fault: Fault, record: Record, plan: Plan) -> Fault:
+    text = fault.text or _as_text(_refused(fault, record, plan))
+    if len(text) > MOST_CHARACTERS:  # A reply has its board at the end.
+        text = f"{text[: MOST_CHARACTERS // 2]} … {text[-MOST_CHARACTERS // 2 :]}"
+    return fault._replace(text=text)
+
+
+def _refused(fault: Fault, record: Record, plan: Plan) -> object:
+    if fault.code == "bad_rules":
+        return None
+    if BARE in record:
+        return record[BARE]
+    field = plan.by_role[Role.GIVENS if fault.message.startswith(GIVENS) else Role.BOARD]
+    if isinstance(field.key, range):
+        return ",".join(_as_text(value) for value in record.values())
+    return follow(record.get(field.key), field.path)
+
+
+def _as_text(value: object) -> str:
+    match value:
+        case Aside():
+            return _as_text(value.value)
+        case Fault():
+            return value.text
+        case str() | None:
+            return value or ""
+    try:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    except (ValueError, TypeError, RecursionError):
+        return ""

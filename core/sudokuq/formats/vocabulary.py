@@ -1,34 +1,42 @@
-"""The words by which records and puzzles name rules."""
+"""What names say: of a field, of a kind of Sudoku, and of a rule."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import Literal
 
-from sudokuq.formats.names import words_of
+from sudokuq.rules.variants import VARIANTS
 
+_PUZZLE = {"puzzle", "quiz", "quizze", "question", "given", "clue", "problem", "input", "mission"}
+_PUZZLE |= {"initial", "start", "original", "unsolved", "prompt", "fpuzzle"}
+_ANSWER = {"solution", "answer", "prediction", "response", "completion", "output", "attempt"}
+_ANSWER |= {"generation", "generated", "reply", "predicted"}
+_ANSWER_IF_BOARDS = {"solved", "state", "target", "label", "result", "pred", "final", "guess"}
+_EITHER = {"board", "grid", "sudoku"}
+# `"board": "main"` is a label, but a sentence or a null there stands where a board should.
+_ANSWER_IF_NO_WORD = {"board", "solved", "pred", "guess", "target"}
+_ABOUT = {"to", "of", "for"}  # As in `path_to_solution`.
+_IN_TITLES = {"puzzle", "the", "my", "final", "np", "array", "int", "const", *_EITHER, *_ABOUT}
+_SETTERS = re.compile("(reference |correct |expected )?solution|target|ideal|reference|answer key")
+_LABEL = re.compile(r"\d{1,9}(?:[.,]\d{1,18})?|true|false|yes|no", re.IGNORECASE)
 BOX_SIDES = (("boxheight", "boxwidth"), ("boxrows", "boxcols"), ("boxrows", "boxcolumns"))
 #: Fields that we read.
 READ = {"size", "box", "regions", "constraints", "cages", "sums"}.union(*BOX_SIDES)
+_OURS = (*VARIANTS, "cage", "thermometer", "clone", "arrow", "palindrome", "renban")
 _BY_OUR_NAME = {
-    "cage": "killer cage sumdoku",
+    "cage": "killer sumdoku",
     "region": "extraregion",
     "regions": "jigsaw irregular squiggly nonomino regionmap",
-    "diagonal": "diagonal x",
-    "windoku": "windoku hyper",
-    "disjoint": "disjoint disjointgroup",
-    "anti-knight": "antiknight",
-    "anti-king": "antiking",
-    "non-consecutive": "nonconsecutive",
-    "thermometer": "thermo thermometer greaterthan inequality inequalitie",
+    "diagonal": "x",
+    "windoku": "hyper",
+    "disjoint": "disjointgroup",
+    "thermometer": "thermo greaterthan inequality inequalitie",
     "maximum": "fortre",
-    "clone": "clone",
-    "arrow": "arrow",
     "sandwich": "sandwich sandwiche",
     "sum": "xv littlekiller",
     "difference": "kropki consecutive whitedot",
     "ratio": "blackdot",
     "whisper": "whisper germanwhisper",
-    "palindrome": "palindrome",
-    "renban": "renban",
     "between": "betweenline",
     "allowed": "oddeven evenodd parity odd even",
     "contains": "quadruple",
@@ -38,6 +46,7 @@ _BY_OUR_NAME = {
 }
 #: Each with what must be among a board's rules for it to have been checked.
 RULES = {word: ours for ours, words in _BY_OUR_NAME.items() for word in words.split()}
+RULES |= {ours.replace("-", ""): ours for ours in _OURS}
 #: A field of such a name is a rule only if it lists cells, or says yes.
 EVERYDAY = re.compile(
     "odd|even|difference|ratio|minimum|maximum|dot|clone|sum|constraint|hyper|consecutive|region"
@@ -58,9 +67,57 @@ _SAYS_NOTHING_NEW = re.compile(
     r"\b(?:(?:must|may|do|can) ?not repeat|(?:without|no) (?:repe|duplic)\w+"
     r"|1 ?(?:-|–|to|through) ?\d\d?|\d\d? ?[x×] ?\d\d?)\b|['\u2019]s\b"
 )
-_KIND = re.compile(
-    r"(puzzle|sudoku|variant|game|)(type|kind|mode|category|variant|variation|name)s?"
-)
+_KIND = re.compile(r"(puzzle|sudoku|variant|game|)(type|kind|mode|category|varia(?:nt|tion))s?")
+
+
+def words_of(name: str) -> list[str]:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return [word.lower().removesuffix("s") for word in words]
+
+
+def names_a_board(name: str) -> bool:
+    words = words_of(name)
+    return len(words) <= 3 and not (_PUZZLE | _ANSWER | _EITHER).isdisjoint(words)
+
+
+def names_an_id(name: str) -> bool:
+    return words_of(name)[-1:] in (["id"], ["uuid"], ["guid"], ["uid"])
+
+
+def names_a_reply(name: str) -> bool:
+    return not _ANSWER.union(("reasoning", "thinking")).isdisjoint(words_of(name))
+
+
+def names_the_solution(name: str) -> bool:
+    """The setter's own, as against somebody's answer."""
+    return bool(_SETTERS.fullmatch(" ".join(words_of(name.rpartition(".")[2]))))
+
+
+def titles_an_answer(text: str) -> bool:
+    """`Solution to puzzle 3:` and `solved_grid = np.array(` do; `a unique solution` does not."""
+    words = {*words_of(text)} - _IN_TITLES if len(text) < 80 else set()
+    return bool(words) and words <= {"solution", "answer", "attempt", "output", "solved"}
+
+
+def part_named(name: str) -> Literal["puzzle", "answer", "either"] | None:
+    """Which of a pair this field is, if it holds boards."""
+    words = words_of(name)
+    if not (_ANSWER | _ANSWER_IF_BOARDS).isdisjoint(words):
+        return "puzzle" if words[0] in ("initial", "start") else "answer"
+    if not _PUZZLE.isdisjoint(words):
+        return "puzzle"
+    return None if _EITHER.isdisjoint(words) else "either"
+
+
+def is_answer(name: str, values: Iterable[object]) -> bool:
+    """A field `answer` of refusals or nulls is still the answer. One of labels or counts is not."""
+    words = [word for word in words_of(name) if word != "text"]
+    texts = [text for value in values if value is not None and (text := str(value).strip())]
+    if words and set(words) <= _ANSWER_IF_NO_WORD:
+        return all(" " in text for text in texts)
+    if not (words and words[-1] in _ANSWER and len(words) <= 3 and _ABOUT.isdisjoint(words)):
+        return False
+    return not texts or not all(map(_LABEL.fullmatch, texts))
 
 
 def field_name(name: str) -> str:
@@ -88,10 +145,8 @@ def names_the_rules(name: str) -> bool:
 
 def names_the_kind(name: str) -> tuple[bool, bool]:
     """Whether this field may name a kind of Sudoku, as `type` may, and whether it surely does."""
-    found = _KIND.fullmatch(field_name(name))
-    if not found or (found[2] == "name" and found[1] != "variant"):
-        return False, False
-    return True, found[1] in ("puzzle", "sudoku", "variant") or found[2].startswith("varia")
+    found = _KIND.fullmatch(field_name(name).replace("variantname", "variant"))
+    return bool(found), bool(found and (found[1] not in ("", "game") or found[2][0] == "v"))
 
 
 def rules_named(label: str) -> tuple[dict[str, str], list[str]]:

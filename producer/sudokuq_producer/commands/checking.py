@@ -67,7 +67,7 @@ def submit(
     from sudokuq.flows.driver import finish
     from sudokuq.flows.options import SubmitOptions
     from sudokuq.flows.upload import upload
-    from sudokuq.formats.cells.metadata import parse_metadata
+    from sudokuq.formats.labels import parse_metadata
     from sudokuq_producer.intake import open_inputs
     from sudokuq_producer.output_options import take_output_options
 

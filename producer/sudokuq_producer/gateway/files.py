@@ -18,8 +18,7 @@ from sudokuq.boards import Batch, BoardStream
 from sudokuq.errors import BadInputError, TooLargeError, UnavailableError
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.options import InputOptions
-from sudokuq.formats.source.archives import blocks_of, decompressed
-from sudokuq.formats.source.paths import Source
+from sudokuq.formats.source.paths import Source, blocks_of, decompressed
 from sudokuq.rules.job import JobRules
 from sudokuq.rules.options import RuleOptions
 from sudokuq_producer.gateway.limits import WHOLE_FILE_MEMORY

@@ -14,7 +14,7 @@ from sudokuq.flows.options import SubmitOptions
 from sudokuq.flows.results import until_ended
 from sudokuq.flows.session import Session
 from sudokuq.flows.upload import upload
-from sudokuq.formats.cells.metadata import parse_metadata
+from sudokuq.formats.labels import parse_metadata
 from sudokuq.ledger.records import JobRecord
 from sudokuq.models import Job
 from sudokuq_producer.gateway import headers, limits

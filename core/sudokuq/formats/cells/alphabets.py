@@ -90,8 +90,10 @@ def numbers(size: int, first: int = 1) -> tuple[str, ...]:
     return tuple(str(digit) for digit in range(first, first + size))
 
 
-def parse_symbols(text: str) -> Alphabet:
+def parse_symbols(text: str | None) -> Alphabet | None:
     """Read `1-9A-G`, `0-F`, `0-15`, `WXYZ` or `10,20,30,40`."""
+    if text is None:
+        return None
     if ends := re.fullmatch(r"([0-9])-([0-9]{2})", text):
         symbols = [str(n) for n in range(int(ends[1]), int(ends[2]) + 1)]
     elif re.search(r"[,\s]", text.strip()):

@@ -9,16 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.formats.cells.alphabets import (
-    NOT_A_CELL,
-    SPARE_MARKS,
-    Alphabet,
-    alphabet_of,
-    normal,
-    numbers,
-    spelled,
-    zero_is_in_doubt,
-)
+from sudokuq.formats.cells import alphabets
+from sudokuq.formats.cells.alphabets import NOT_A_CELL, Alphabet
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, cell_share, embeds
 from sudokuq.formats.cells.tokens import ROUNDED, MalformedError, Tokens, split_board
 from sudokuq.formats.frame import Column, Offsets, Spans
@@ -35,7 +27,7 @@ class Notation(NamedTuple):
     doubts_zero: bool = False
 
     def __str__(self) -> str:
-        spare = "".join(sorted(self.alphabet.marks & SPARE_MARKS))
+        spare = "".join(sorted(self.alphabet.marks & alphabets.SPARE_MARKS))
         return f"{self.alphabet} with {spare!r} for empty" if spare else str(self.alphabet)
 
     def column(self, values: Column) -> tuple[Cells, NDArray[np.bool_]]:
@@ -93,17 +85,12 @@ class Notation(NamedTuple):
 
     def _numbers(self, array: NDArray[np.generic]) -> tuple[Cells, NDArray[np.bool_]]:
         kind, count = array.dtype.kind, len(array)
-        if kind in "if" and self.alphabet.symbols == numbers(self.size, 0):
-            array = np.where(array < 0, array, array + 1.0)  # type: ignore[operator]
-        elif kind not in "iuf" or self.alphabet.shown:
-            array = array[:, :0]
-        if array.shape[1] != self.size**2:
+        fits = kind in "iuf" and array.shape[1] == self.size**2
+        if fits and self.alphabet.symbols == alphabets.numbers(self.size, 0):
+            kind, array = "f", np.where(array < 0, array, array + 1.0)  # type: ignore[operator]
+        elif not fits or self.alphabet.shown:
             return np.zeros((count, self.size**2), np.uint8), np.zeros(count, np.bool_)
-        if (
-            array.dtype.kind != "f"
-            and array.max() <= self.size
-            and (kind == "u" or array.min() >= 0)
-        ):
+        if kind != "f" and array.max() <= self.size and (kind == "u" or array.min() >= 0):
             return array.astype(np.uint8, copy=False), np.ones(count, np.bool_)
         empty = (array == -1) | (array != array) if kind != "u" else array == 0
         digits = np.isin(array, np.arange(self.size + 1))
@@ -114,7 +101,7 @@ class Notation(NamedTuple):
         tokens = split_board(value)
         if len(tokens) != self.size**2:
             raise self._misfit(tokens)
-        if self.doubts_zero and zero_is_in_doubt(spelled(tokens), self.size):
+        if self.doubts_zero and alphabets.zero_is_in_doubt(alphabets.spelled(tokens), self.size):
             raise MalformedError("bad_symbol", "0 could be a digit or an empty cell in this board")
         packed = isinstance(tokens, str)
         if isinstance(tokens, str) and tokens.isascii():
@@ -132,45 +119,36 @@ class Notation(NamedTuple):
         digit = None if packed and str(token).isspace() else self.alphabet.digit(token)
         if digit is None:
             row, column = divmod(at, self.size)
-            shown = token[:20] if isinstance(token, str) else normal(token)
-            raise MalformedError(
-                "bad_symbol",
-                f"{shown!r} at row {row}, column {column} is neither "
-                f"one of {self.alphabet} nor an empty cell",
-            )
+            shown = token[:20] if isinstance(token, str) else alphabets.normal(token)
+            cause = f"is neither one of {self.alphabet} nor an empty cell"
+            raise MalformedError("bad_symbol", f"{shown!r} at row {row}, column {column} {cause}")
         return digit
 
     def _misfit(self, tokens: Tokens) -> MalformedError:
         count, size = len(tokens), self.size
         if not count:
             return MalformedError("bad_record", "no board here: the value is empty")
-        if isinstance(tokens, str) and ROUNDED.fullmatch(tokens):
-            return MalformedError("bad_record", f"{DIGITS_GONE} ({tokens})")
-        if (
-            isinstance(tokens, str)
-            and re.search("[A-Za-z][a-z]{2}", tokens)
-            and embeds(tokens, size)
-        ):
+        text = tokens if isinstance(tokens, str) else ""
+        if ROUNDED.fullmatch(text):
+            return MalformedError("bad_record", f"{DIGITS_GONE} ({text})")
+        if re.search("[A-Za-z][a-z]{2}", text) and embeds(text, size):
             return MalformedError("bad_record", "a board inside other text; give the board alone")
-        plain = isinstance(tokens, str) and not tokens.strip(".0123456789")
-        if (
-            not (plain or count in SIZE_BY_CELLS)
-            and cell_share(tokens, self.alphabet.symbols) < 0.5
-        ):
-            text = tokens if isinstance(tokens, str) else " ".join(map(normal, tokens[:15]))
+        like_a_board = count in SIZE_BY_CELLS or (text and not text.strip(".0123456789"))
+        if not like_a_board and cell_share(tokens, self.alphabet.symbols) < 0.5:
+            text = text or " ".join(map(alphabets.normal, tokens[:15]))
             return MalformedError("bad_record", f"no board here, only the text {text[:30]!r}")
         message = f"{count} cells, but a {size}×{size} board has {size * size}"
         if other := SIZE_BY_CELLS.get(count):
             message += f"; this would be {other}×{other}, which --size any allows"
         elif other := SIZE_BY_CANDIDATES.get(count):
             message += f"; these may be the pencil marks of a {other}×{other} board"
-        if size * size - size <= count < size * size and re.fullmatch(r"[1-9]\d*0\d*", str(tokens)):
+        if size * size - size <= count < size * size and re.fullmatch(r"[1-9]\d*0\d*", text):
             message += "; a spreadsheet may have dropped its leading zeros"
         return MalformedError("wrong_size", message)
 
 
 def in_numbers(size: int) -> Notation:
-    return Notation(size, alphabet_of(numbers(size)))
+    return Notation(size, alphabets.alphabet_of(alphabets.numbers(size)))
 
 
 def _rows_at(data: bytes, starts: Offsets, length: int) -> Cells:

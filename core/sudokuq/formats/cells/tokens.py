@@ -6,17 +6,15 @@ from itertools import chain, pairwise
 from typing import Any
 
 from sudokuq.boards import Fault
-from sudokuq.formats.fpuzzles.links import foreign_link
+from sudokuq.formats.fpuzzles.finding import foreign_link
 from sudokuq.formats.source.text import ERROR_CELL
 
 #: A string has a cell per character; a list has whatever the user put there.
 Tokens = Sequence[Any]
 
 ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+?(?:1[1-9]|[2-9]\d|\d{3})")
-BORDER = re.compile(
-    r"(?=[\s\-–—=+|!#*:.'`_~─-╿]++$).*(?:--|==|__|~~|###|\*\*\*|\+|[─━═┄┈╌]|(?:[-–—] ){10}).*",
-    re.DOTALL,
-)
+_STROKES = r"--|==|__|~~|###|\*\*\*|\+|[─━═┄┈╌]|(?:[-–—] ){10}"
+BORDER = re.compile(rf"(?=[\s\-–—=+|!#*:.'`_~─-╿]++$).*(?:{_STROKES}).*", re.DOTALL)
 ROW_LABEL = re.compile(
     r"""[\s|│║*"]*(?:[Rr]ow ?|[Rr])?(\d{1,2}|[A-Za-z])[*"]* *(?:[:,;\t)]|(?=[ |│║]))"""
 )
@@ -24,13 +22,9 @@ _SEPARATOR = re.compile(r"""[\s,;|/!#>\[\](){}"'─-╿]""")
 _SEPARATORS = re.compile(r"[\s,;|/]+")
 _OUTER_BRACKETS = re.compile(r"^[ ,]*[\[({]+|[\])}]+[ ,;]*$")
 _INNERMOST_LIST = re.compile(r"[\[({]([^\[\](){}]*)[\])}]")
-_TIDY = str.maketrans(
-    dict.fromkeys("│┃║┆┊╎¦!#", "|") | dict.fromkeys("[](){}\"'\xa0\u2009\u202f\u3000", " ")
-)
-_LONG_CELL = re.compile(
-    r"(?:-1|[01]?\d|2[0-5])[.,]0*|-?\d(?:\.\d+)?e[+-]?0[01]|null|none|nan|\*\*\w\w?\*\*",
-    re.IGNORECASE,
-)
+_TIDY = str.maketrans("│┃║┆┊╎¦!#[](){}\"'\xa0\u2009\u202f\u3000", "|" * 9 + " " * 12)
+_LONG_NUMBER = r"(?:-1|[01]?\d|2[0-5])[.,]0*|-?\d(?:\.\d+)?e[+-]?0[01]"
+_LONG_CELL = re.compile(rf"{_LONG_NUMBER}|null|none|nan|\*\*\w\w?\*\*", re.IGNORECASE)
 # A mail's quoting or YAML's dash before a row, and a remark after it.
 _AROUND_ROW = re.compile(
     r"""^\s*>[> ]*|^\s*(?:- )+(?=[\["']|[\w.]{4,}$)|(?<=\s)(?:#(?=[^#]*[a-z]{3}| \d+$)|//) .*"""

@@ -1,17 +1,23 @@
-"""A record a line, in fields. NumPy splits the regular lines, and `record` any line."""
+"""A record a line, in fields. NumPy splits the regular lines, and `csv` those with quotes.
+
+In text that holds replies, any line may be anything, so none is a title or a comment.
+"""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sudokuq.boards import Fault
+from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.formats.frame import BARE, Aside, Column, Frame, Key, Offsets, Record, Spans
 from sudokuq.formats.options import MAX_LINE_BYTES
-from sudokuq.formats.source.text import decode, is_comment, lines_of, whole_lines
+from sudokuq.formats.source.text import decode, head_of, is_comment, lines_of, whole_lines
 
 #: In order of preference; "" takes the whole line, and " " any run of white space.
 SEPARATORS = {"": "", "\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", ":": "colons"}
@@ -25,6 +31,7 @@ _NUMBERED = re.compile(r"\s*#\d{1,12}(?=[^\d.])")
 _IS_BLANK = np.isin(np.arange(256), (_SPACE, _TAB))
 # More columns than this would take longer to gather than their lines take to split.
 _MOST_COLUMNS = 64
+_ROWS_A_FRAME = 250
 
 
 class Delimited(NamedTuple):
@@ -63,7 +70,7 @@ class Delimited(NamedTuple):
             height = 1
             if lines[at].count('"') % 2:
                 rest = (_PADDED.sub('"', lines[n]) + "\n" for n in range(at, len(lines)))
-                reader = strict_reader(rest, self.separator or ",")
+                reader = _strict_reader(rest, self.separator or ",")
                 try:
                     next(reader)
                     height = reader.line_num
@@ -92,19 +99,12 @@ class Delimited(NamedTuple):
             return {BARE: Aside([text])}
         fields: dict[Key, object] = {at: field or None for at, field in enumerate(row)}
         if _TOTALS.fullmatch(text):  # Boards add up to a longer number, which is no damaged board.
-            return fields | {
-                BARE: Aside([f for f in row if not f.isdecimal() or len(f) ** 0.5 % 1 == 0])
-            }
+            kept = [field for field in row if not (field.isdecimal() and len(field) ** 0.5 % 1)]
+            return fields | {BARE: Aside(kept)}
         if not is_comment(text):
-            units = (
-                self.header
-                and number == self.first_line
-                and len(row) > 1
-                and all(map(_UNIT.fullmatch, row))
-            )
-            bare = (
-                units or _BORDER.fullmatch(text) or (len(row) > 2 and not re.search(r"[\w.]", text))
-            )
+            has_units = len(self.header) > 1 and number == self.first_line
+            bare = _BORDER.fullmatch(text) or (len(row) > 2 and not re.search(r"[\w.]", text))
+            bare = bare or (has_units and all(map(_UNIT.fullmatch, row)))
             return fields | {BARE: Aside(text)} if bare else fields
         if self.named_rows and len(row) == self.width and re.match(r"\s*#\S", text):
             return fields
@@ -114,13 +114,9 @@ class Delimited(NamedTuple):
 
     def _frame(self, lines: list[tuple[int, str]]) -> Frame:
         filled = [line for line in lines if line[1]]
-        return Frame(
-            [number for number, _ in filled],
-            whole=lambda at: self.record(*filled[at]),
-            names=self.header,
-            heights=[text.count("\n") + 1 for _, text in filled],
-            layout=len(lines) - len(filled),
-        )
+        numbers, heights = [n for n, _ in filled], [text.count("\n") + 1 for _, text in filled]
+        frame = Frame(numbers, whole=lambda at: self.record(*filled[at]), names=self.header)
+        return replace(frame, heights=heights, layout=len(lines) - len(filled))
 
     def _split_at_once(self, block: bytes, first: int) -> Frame | None:
         """None if a quote may run over the end of a line."""
@@ -192,6 +188,78 @@ def pattern_of(text: str) -> str:
     return re.sub(r"\d{1,9}", "0", text.strip())
 
 
-def strict_reader(lines: Iterable[str], separator: str) -> Any:
+def _strict_reader(lines: Iterable[str], separator: str) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     return csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+
+
+def separator_of(header: str) -> str:
+    return max(",\t;", key=header.count)
+
+
+class WholeText:
+    def __str__(self) -> str:
+        return "one reply"
+
+    def frames(self, blocks: Iterable[bytes]) -> Iterator[Frame]:
+        text, _ = head_of(blocks, MAX_LINE_BYTES + 1)
+        if len(text) > MAX_LINE_BYTES:
+            raise TooLargeError(
+                f"a reply is longer than the limit of {MAX_LINE_BYTES:,} bytes; "
+                "give many replies as JSON Lines or CSV"
+            )
+        yield Frame([1], {BARE: [decode(text)]})
+
+
+class TextLines:
+    def __str__(self) -> str:
+        return "a reply a line"
+
+    def frames(self, blocks: Iterable[bytes]) -> Iterator[Frame]:
+        first = 1
+        for lines in map(lines_of, whole_lines(blocks)):
+            filled = {number: line for number, line in enumerate(lines, first) if line.strip()}
+            yield Frame([*filled], {BARE: [*filled.values()]})
+            first += len(lines)
+
+
+class QuotedTable(NamedTuple):
+    """Strict CSV under a header. A loose quote is refused, as it could merge two replies."""
+
+    separator: str
+    #: The lines above the header.
+    titles: int = 0
+
+    def __str__(self) -> str:
+        return f"a table with a header, in fields separated by {SEPARATORS[self.separator]}"
+
+    def frames(self, blocks: Iterable[bytes]) -> Iterator[Frame]:
+        lines = (f"{line}\n" for block in whole_lines(blocks) for line in lines_of(block))
+        above = enumerate(islice(lines, self.titles), 1)
+        skipped = [number for number, line in above if line.strip(f" \n{self.separator}")]
+        rows = self._rows(lines)
+        names = [name.strip() for name in next(rows, (0, []))[1]]
+        yield Frame([], names=names, skipped=skipped)
+        # In a table of one column, `""` is a reply that is empty.
+        rows = (row for row in rows if len(names) == 1 or any(map(str.strip, row[1])))
+        while some := list(islice(rows, _ROWS_A_FRAME)):
+            records = [_by_place(fields, len(names)) for _, fields in some]
+            columns: dict[Key, Column] = {n: [r.get(n) for r in records] for n in range(len(names))}
+            yield Frame([line for line, _ in some], columns, records.__getitem__, names=names)
+
+    def _rows(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+        reader, line = _strict_reader(lines, self.separator), self.titles + 1
+        try:
+            for fields in reader:
+                if any(map(str.strip, fields)) or len(fields) == 1:
+                    yield line, fields
+                line = self.titles + reader.line_num + 1
+        except csv.Error as error:
+            raise BadInputError(f"line {line}: this row is not CSV: {error}") from None
+
+
+def _by_place(fields: list[str], width: int) -> Record:
+    if len(fields) == width:
+        return {at: field or None for at, field in enumerate(fields)}
+    message = f"the row has {len(fields)} fields, and the header {width}"
+    return {BARE: Fault("bad_record", message, ",".join(fields))}

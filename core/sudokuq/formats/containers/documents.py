@@ -8,8 +8,9 @@ from typing import Any
 from sudokuq.formats.containers.objects import Item
 from sudokuq.formats.frame import Aside
 from sudokuq.formats.literals import WORDS, Located, Scanner, members_of
-from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH, BrokenError
-from sudokuq.formats.source.archives import BlockFile, within
+from sudokuq.formats.notes import BrokenError
+from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH, within
+from sudokuq.formats.source.paths import BlockFile
 from sudokuq.formats.source.text import is_comment
 
 # What surrounds a pasted list: `board = np.array(`, `int[][] grid =`, `, dtype=int)` or a remark.
@@ -58,9 +59,8 @@ def yaml_documents(blocks: Iterable[bytes]) -> Iterator[Item]:
     def value_of(event: Any, depth: int) -> object:
         nonlocal repeated
         if isinstance(event, yaml.ScalarEvent):
-            anchors[event.anchor] = (
-                event.value if event.style else _YAML_WORDS.get(event.value, event.value)
-            )
+            words = {} if event.style else _YAML_WORDS
+            anchors[event.anchor] = words.get(event.value, event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             anchors[event.anchor] = Located(list(children(depth)))
         elif isinstance(event, yaml.MappingStartEvent):

@@ -6,7 +6,8 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO
 
-from sudokuq.formats.source.archives import unpacked_bytes, unreadable_as, within
+from sudokuq.formats.options import within
+from sudokuq.formats.source.paths import unpacked_bytes, unreadable_as
 
 # A workbook is held in memory whole.
 MAX_WORKBOOK_BYTES = 256 << 20
@@ -25,9 +26,7 @@ _EXACT_BELOW = 1e15
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
-    return any(
-        name.startswith("xl/workbook.") or name == "content.xml" for name in archive.namelist()
-    )
+    return any(re.match(r"xl/workbook\.|content\.xml$", name) for name in archive.namelist())
 
 
 def sheets(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
@@ -53,9 +52,7 @@ def _looked_over(archive: zipfile.ZipFile) -> IO[bytes]:
         for name in dict.fromkeys(archive.namelist()):
             text = archive.read(name)
             if name == "content.xml":
-                text = _ODS_FORMULA.sub(
-                    rb'\g<0> office:value-type="string" office:string-value="#N/A"', text
-                )
+                text = _ODS_FORMULA.sub(rb'\g<0> office:string-value="#N/A"', text)
             elif b"sheetData" in text:
                 text = formula.sub(rb'<\1c\2\3 t="e"><\1v>#N/A</\1v></\1c>', text)
                 rows = max((int(place[2]) for place in _FILLED_PLACE.finditer(text)), default=0)

@@ -1,17 +1,24 @@
-"""Values from JSON and its kin as frames, with a column for each path into the objects."""
+"""Values from JSON Lines and its kin as frames, with a column for each path into the objects."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from sudokuq.boards import Fault
 from sudokuq.formats.fpuzzles.finding import is_puzzle
-from sudokuq.formats.frame import BARE, SHARED, Column, Frame, Key, Record
+from sudokuq.formats.frame import BARE, SHARED, Aside, Column, Frame, Key, Record
+from sudokuq.formats.literals import LiteralError, parse
+from sudokuq.formats.source.text import is_comment, lines_of, whole_lines
 
 #: A value, and the line where it starts.
 Item = tuple[int, object]
 _DEEPEST_FIELD = 5
 _ITEMS_A_FRAME = 500
 _MOST_COLUMNS = 100
+# At 700 the garbage collector wakes, and lists that survive it make it walk the whole heap.
+_LISTS_A_FRAME = 640
 
 
 class _SparseError(Exception):
@@ -75,7 +82,55 @@ def _as_object(value: object) -> object:
 
 
 def _is_long(value: object) -> bool:
-    nested = isinstance(value, list) and any(
-        isinstance(item, list | str) and len(item) > 2 for item in value
-    )
+    items = value if isinstance(value, list) else ()
+    nested = any(isinstance(item, list | str) and len(item) > 2 for item in items)
     return nested or (isinstance(value, list | str) and len(value) >= 16)
+
+
+class JsonLines:
+    def __str__(self) -> str:
+        return "JSON Lines"
+
+    def frames(self, blocks: Iterable[bytes]) -> Iterator[Frame]:
+        first = 1
+        for block in whole_lines(blocks):
+            every = list(map(str.strip, lines_of(block)))
+            lists = every[0].count("[")
+            step = _LISTS_A_FRAME // (lists + 1) + 1 if lists else len(every)
+            for texts in (every[at : at + step] for at in range(0, len(every), step)):
+                lines = [number for number, text in enumerate(texts, first) if text]
+                yield _frame(lines, list(filter(None, texts)), len(texts) - len(lines))
+                first += len(texts)
+
+
+def _frame(lines: list[int], texts: list[str], layout: int) -> Frame:
+    values = _plain_objects(texts)
+    if values is None:
+        return replace(frame_of(lines, list(map(parse_line, texts))), layout=layout)
+    columns = frame_of(lines, values).columns
+    return Frame(lines, columns, lambda at: fields_of(parse_line(texts[at])), layout=layout)
+
+
+def _plain_objects(texts: list[str]) -> list[Any] | None:
+    """A quick view of lines that are each one object, with no key twice. Fractions are rounded."""
+    from pydantic_core import from_json, to_json
+
+    whole = "[{}]".format(",\n".join(texts))
+    if whole.count("},\n{") != len(texts) - 1:
+        return None
+    with suppress(ValueError, TypeError):
+        values: list[Any] = from_json(whole, allow_inf_nan=False)
+        keys = whole.count('":')
+        none_lost = keys <= sum(map(len, values)) or keys == to_json(values).count(b'":')
+        if len(values) == len(texts) and none_lost:
+            return values
+    return None
+
+
+def parse_line(text: str) -> object:
+    if text[0] in "#/`" and is_comment(text):
+        return Aside()
+    try:
+        return parse(text)
+    except LiteralError as error:
+        return Fault("bad_record", f"the line is not JSON: {error.cause}", text)

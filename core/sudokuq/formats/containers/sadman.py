@@ -43,7 +43,5 @@ def _items(texts: Iterable[str]) -> Iterator[Item]:
 
 def _record(sections: dict[str, list[str]]) -> dict[str, list[str]]:
     # A puzzle that nobody has begun is its own state, so files can mix both kinds.
-    puzzle = sections.get("Puzzle", [])
-    return {"Puzzle": puzzle} | (
-        sections if len(sections) > 1 else {"State": [*chain(*sections.values())]}
-    )
+    others = sections if len(sections) > 1 else {"State": [*chain(*sections.values())]}
+    return {"Puzzle": sections.get("Puzzle", [])} | others

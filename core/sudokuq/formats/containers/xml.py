@@ -11,8 +11,8 @@ from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError
 from sudokuq.formats.containers.objects import Item, frames_of, with_shared
 from sudokuq.formats.frame import Aside, Frame
-from sudokuq.formats.options import MAX_JSON_DEPTH, MAX_LINE_BYTES, BrokenError
-from sudokuq.formats.source.archives import within
+from sudokuq.formats.notes import BrokenError
+from sudokuq.formats.options import MAX_JSON_DEPTH, MAX_LINE_BYTES, within
 
 # Of the texts and the children of an element outside the records.
 _MOST_KEPT = 100
@@ -65,9 +65,7 @@ class Xml(NamedTuple):
         parent, value = around[-1], element.value()
         if self.is_shared(name, value):
             if parent.has_records and name not in parent.shared:
-                message = (
-                    f"<{name[:40]}> may hold rules for the boards above it; move it before them"
-                )
+                message = f"<{name[:40]}> may hold rules for the boards above it; move it up"
                 yield element.line, Fault("bad_rules", message)
             parent.shared[name] = value
         if len(parent.members) < _MOST_KEPT or name in parent.shared:
@@ -108,9 +106,8 @@ class Xml(NamedTuple):
                     found.append((parser.CurrentLineNumber, Aside(data.strip(), quiet=True)))
 
         def refuse_entity(*declaration: object) -> None:
-            raise BadInputError(
-                f"line {parser.CurrentLineNumber}: XML entities are not expanded; remove them"
-            )
+            line = parser.CurrentLineNumber
+            raise BadInputError(f"line {line}: XML entities are not expanded; remove them")
 
         parser.StartElementHandler, parser.EndElementHandler = start, end
         parser.CharacterDataHandler, parser.EntityDeclHandler = text, refuse_entity
@@ -125,6 +122,5 @@ class Xml(NamedTuple):
                 yield from found
                 found.clear()
         except expat.ExpatError as error:
-            raise BrokenError(
-                f"line {error.lineno}: the XML is broken: {expat.ErrorString(error.code)}"
-            ) from None
+            cause = expat.ErrorString(error.code)
+            raise BrokenError(f"line {error.lineno}: the XML is broken: {cause}") from None

@@ -1,22 +1,13 @@
 """Which fields of a record may be its rules, by name or by shape. A late one is found too."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
-from sudokuq.formats.cells.references import refers_to_cells
-from sudokuq.formats.frame import BARE, SHARED, Key, Record, name_of
+from sudokuq.formats import vocabulary
+from sudokuq.formats.cells.likeness import refers_to_cells
+from sudokuq.formats.frame import BARE, SHARED, Key, Record, name_of, nested
 from sudokuq.formats.literals import follow
-from sudokuq.formats.vocabulary import (
-    EVERYDAY,
-    READ,
-    field_name,
-    names_the_kind,
-    names_the_rules,
-    rule_in,
-    rule_word,
-)
 from sudokuq.rules.options import NO_RULES, RuleOptions
 
 _LIKE_BOARDS = ("rules", "regions", "constraints", "cages", "sums")
@@ -39,8 +30,6 @@ class RuleFields:
     job: RuleOptions = NO_RULES
     #: The fields with boards, beside which rules stand, and with the id.
     taken: Collection[Key] = ()
-    #: Each field's latest value and its answer, as all records of a collection may share one.
-    _judged: dict[Key, tuple[object, int, bool]] = field(default_factory=dict)
 
     def path(self, key: Key) -> Path | None:
         """The field that this key is or lies in, and the way into it. None if it is no rule."""
@@ -58,56 +47,39 @@ class RuleFields:
 
     def gathered(self, record: Record) -> dict[str, object]:
         """The record's fields that are named for rules, with objects whole again."""
-        found: dict[str, Any] = {}
-        for key, whole in record.items():
-            value = (
-                follow(whole, self.inside[1]) if self.inside and key == self.inside[0] else whole
-            )
-            if value is not None and (path := self.path(key)) and not _is_blank(value):
-                place = found
-                for name in path[:-1]:
-                    place = place.setdefault(name, {})
-                    if not isinstance(place, dict):  # A table has both `rules` and `rules.size`.
-                        place = found.setdefault(f"{path[0]} (2)", {})
-                place[path[-1] if path[-1] not in place else f"{path[-1]} (2)"] = value
-        return found
+        inside, way = self.inside or (None, ())
+        values = {key: follow(v, way) if key == inside else v for key, v in record.items()}
+        filled = (key for key, value in values.items() if value is not None and value != "")
+        return nested((path, values[key]) for key in filled if (path := self.path(key)))
 
     def judged_by_shape(self, key: Key) -> str | None:
         """How a verdict names this field, unless it has a role or `loose` sees to its cells."""
         path = [part for part in self.path(key) or () if part != SHARED]
         if path:
-            return None if path[0] == CHOSEN or field_name(path[0]) in _LIKE_BOARDS else path[0]
+            is_read = path[0] == CHOSEN or vocabulary.field_name(path[0]) in _LIKE_BOARDS
+            return None if is_read else path[0]
         if not self._looks_at(key):
             return None
         name = self.name(key)
         parent = next(filter(name.startswith, (f"{SHARED}.", *self._parents)))
-        return self._title(key, parent + name.removeprefix(parent).partition(".")[0])
+        return self.title(key, parent + name.removeprefix(parent).partition(".")[0])
 
     def referring(self, record: Record, size: int) -> Iterator[str]:
         """The names of the fields that refer to cells, and are not read."""
         for key, value in record.items():
-            if value is not None and (name := self.judged_by_shape(key)):
-                if self._judged.get(key, (None,))[0] is not value or self._judged[key][1] != size:
-                    if len(self._judged) > 1000:
-                        self._judged.clear()
-                    self._judged[key] = value, size, refers_to_cells(self.title(key), value, size)
-                if self._judged[key][2]:
-                    yield name
+            name = value is not None and self.judged_by_shape(key)
+            if name and refers_to_cells(self.title(key), value, size):
+                yield name
 
     def name(self, key: Key) -> str:
         if isinstance(key, int):
             return self.names[key] if key < len(self.names) else ""
         return name_of(key)
 
-    def title(self, key: Key) -> str:
-        return self._title(key, self.name(key))
-
-    def _title(self, key: Key, name: str) -> str:
-        place = key[0] if isinstance(key, tuple) else key
-        return (
-            name.removeprefix(f"{SHARED}.")
-            or f"field {place + 1 if isinstance(place, int) else ''}"
-        )
+    def title(self, key: Key, part: str = "") -> str:
+        place = key[0] if isinstance(key, tuple) and key else key
+        number = f"field {place + 1}" if isinstance(place, int) else "field"
+        return (part or self.name(key)).removeprefix(f"{SHARED}.") or number
 
     def _looks_at(self, key: Key) -> bool:
         if self.chosen == "none" or key == BARE or key in self.taken:
@@ -125,16 +97,16 @@ class RuleFields:
 
 
 def holds_rules(name: str) -> bool:
-    return any(field_name(part) in _LIKE_BOARDS for part in name.split("."))
+    return any(vocabulary.field_name(part) in _LIKE_BOARDS for part in name.split("."))
 
 
 def may_be_a_list(name: str) -> bool:
-    return holds_rules(name) or field_name(name) == "variants"
+    return holds_rules(name) or vocabulary.field_name(name) == "variants"
 
 
 def may_be_rule(name: str, value: object) -> bool:
     """Whether this bears on the records that it stands beside. `size` may be their number."""
-    named = _path(name, ("",), None) is not None and field_name(name) != "size"
+    named = _path(name, ("",), None) is not None and vocabulary.field_name(name) != "size"
     inside = isinstance(value, Mapping) and any(may_be_rule(*member) for member in value.items())
     return named or inside or refers_to_cells(name, value)
 
@@ -148,7 +120,7 @@ def _path(name: str, parents: tuple[str, ...], chosen: str | None) -> Path | Non
         return inner and (SHARED, *inner)
     for parent in filter(name.startswith, parents):
         head, *rest = parts[parent.count(".") :]
-        if field_name(head) in READ or _is_named_for_rules(head):
+        if vocabulary.field_name(head) in vocabulary.READ or _is_named_for_rules(head):
             return (head, *rest)
     # Further from the board no cages or regions are read, but they are still named.
     for at, part in enumerate(parts[1:], 1):
@@ -158,9 +130,5 @@ def _path(name: str, parents: tuple[str, ...], chosen: str | None) -> Path | Non
 
 
 def _is_named_for_rules(name: str) -> bool:
-    named = rule_in(name) or EVERYDAY.fullmatch(rule_word(name))
-    return bool(named) or names_the_rules(name) or names_the_kind(name)[0]
-
-
-def _is_blank(value: object) -> bool:
-    return isinstance(value, str) and not value.strip()
+    named = vocabulary.rule_in(name) or vocabulary.EVERYDAY.fullmatch(vocabulary.rule_word(name))
+    return bool(named) or vocabulary.names_the_rules(name) or vocabulary.names_the_kind(name)[0]

@@ -1,10 +1,12 @@
 """What a record's fields say about its rules.
 
 A field is read, or is named as unchecked, or only shares a name with a rule, as `"size": "large"`
-does. One that is in a shape that we read, but makes no sense, makes its board malformed.
+does. One that is in a shape that we read, but makes no sense, makes its board malformed. So does
+anything unknown in rules that are stated as such: our object, or an f-puzzles puzzle.
 """
 
 import re
+import reprlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -12,26 +14,15 @@ from math import isqrt
 from numbers import Real
 
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.references import refers_to_cells
+from sudokuq.formats import vocabulary
+from sudokuq.formats.cells.likeness import refers_to_cells
 from sudokuq.formats.cells.tokens import ROUNDED
-from sudokuq.formats.fpuzzles.finding import may_be_puzzle
+from sudokuq.formats.fpuzzles.converting import rules_of
+from sudokuq.formats.fpuzzles.finding import foreign_link, may_be_puzzle, puzzle_in
 from sudokuq.formats.frame import SHARED, Record
 from sudokuq.formats.literals import opened
 from sudokuq.formats.own_rules.cages import read_cages
 from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
-from sudokuq.formats.own_rules.stated import box_in, stated_rules
-from sudokuq.formats.vocabulary import (
-    BOX_SIDES,
-    READ,
-    RULES,
-    field_name,
-    names_the_kind,
-    names_the_rules,
-    rule_in,
-    rule_word,
-    rules_named,
-    states_a_rule,
-)
 from sudokuq.rules.constraint_types import TYPES
 from sudokuq.rules.constraints import (
     Constraint,
@@ -39,16 +30,69 @@ from sudokuq.rules.constraints import (
     at_place,
     check_limits,
     parse_constraint,
+    parse_constraints,
     whole_number,
 )
 from sudokuq.rules.options import NO_RULES, RuleOptions
-from sudokuq.rules.ruleset import MAX_SIZE, SIZES, region_labels
+from sudokuq.rules.ruleset import MAX_SIZE, SIZES, parse_box, region_labels
 from sudokuq.rules.variants import VARIANTS, Box
 
+_KEYS = ("size", "box", "variants", "regions", "constraints")
 _YES = re.compile(r"true|yes|1(?:\.0)?", re.IGNORECASE)
 _NO = re.compile(r"false|no|0(?:\.0)?|none|null|nan|n/?a|-|\[\]|\{\}|", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,9}(?:\.\d+)?")
 _NUMBERS = re.compile(r"[\[(]\s*\d+, ?\d+[\]),]")
+
+
+def stated_rules(value: object) -> RuleOptions:
+    """From an object, JSON text or a link."""
+    if hasattr(value, "model_dump"):
+        value = value.model_dump()
+    value = opened(value)
+    if puzzle := puzzle_in(value):
+        return rules_of(puzzle)
+    if not isinstance(value, Mapping):
+        if isinstance(value, str) and "://" in value:
+            no_puzzle = "this link holds no puzzle itself, and nothing is ever fetched"
+            raise BadInputError(foreign_link(value) or no_puzzle)
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            raise BadInputError("the rules are not valid JSON")
+        raise BadInputError(f"rules are JSON or an f-puzzles link, not {reprlib.repr(value)}")
+    for key in value:
+        if key not in _KEYS and value[key] is not None:
+            known = ", ".join(_KEYS)
+            raise BadInputError(f"unknown key {reprlib.repr(key)} in the rules; it may be {known}")
+    size, box, variants, regions, constraints = (opened(value.get(key)) for key in _KEYS)
+    if size not in (None, "any") and whole_number(size) is None:
+        raise _wrong("size", 'a number or "any"', size)
+    if box is not None and box_in(box) is None:
+        raise _wrong("box", "[rows, columns]", box)
+    names = variants.split(",") if isinstance(variants, str) else variants or []
+    if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
+        raise _wrong("variants", "a list of names", variants)
+    if not isinstance(regions, str | list | tuple | None):
+        raise _wrong("regions", "a label for each cell", regions)
+    return RuleOptions.checked(
+        "any" if size == "any" else whole_number(size),
+        box_in(box),
+        [name.strip() for name in names if name],
+        regions,
+        () if constraints is None else parse_constraints(constraints),
+    )
+
+
+def box_in(value: object) -> Box | None:
+    if isinstance(value, str):
+        with suppress(BadInputError):
+            return parse_box(value.replace(",", "x"))
+    if isinstance(value, list | tuple) and len(value) == 2:
+        rows, columns = map(whole_number, value)
+        return None if rows is None or columns is None else (rows, columns)
+    return None
+
+
+def _wrong(key: str, wanted: str, found: object) -> BadInputError:
+    return BadInputError(f"{key} must be {wanted}, not {reprlib.repr(found)}")
 
 
 def own_rules(
@@ -62,22 +106,17 @@ def own_rules(
     return _Reader(fields).rules(job, puzzle) if fields else puzzle
 
 
-def states_rules(fields: Mapping[str, object]) -> bool:
-    """Whether these fields are more than a shared name. `box_width` alone counts."""
-    halves = set().union(*BOX_SIDES).intersection(map(field_name, fields))
-    try:
-        return bool(halves) or own_rules(fields, NO_RULES) != NO_RULES
-    except BadInputError:
-        return True
+def rules_in(record: Record, fields: RuleFields) -> RuleOptions | None:
+    """Those that a record of the sample has by itself. None if they make no sense."""
+    with suppress(BadInputError):
+        return own_rules(fields.gathered(record), NO_RULES)
+    return None
 
 
 def states_a_size(record: Record, fields: RuleFields) -> bool:
     """Such a record has no say in the size of those that do not."""
-    try:
-        own = own_rules(fields.gathered(record), NO_RULES)
-    except BadInputError:
-        return True
-    return bool(own.size) or any(map(may_be_puzzle, record.values()))
+    own = rules_in(record, fields)
+    return not own or bool(own.size) or any(map(may_be_puzzle, record.values()))
 
 
 class _Reader:
@@ -95,34 +134,28 @@ class _Reader:
         constraints, (cages, labelled_size) = self._constraints(), self._cages()
         if size and labelled_size not in (None, size):
             raise BadInputError(f"cages: the labels are for another size than {size}×{size}")
-        loose = RuleOptions.checked(
-            size or labelled_size,
-            None if regions else self._box(),
-            self._variants,
-            regions,
-            (*constraints, *cages),
-        )
+        box, size = None if regions else self._box(), size or labelled_size
+        loose = RuleOptions.checked(size, box, self._variants, regions, (*constraints, *cages))
         own = loose.beneath(self._stated).beneath(puzzle)
-        missing = (n for n, word in self._named.items() if RULES[word] not in job.names | own.names)
+        checked = job.names | own.names
+        missing = (n for n, word in self._named.items() if vocabulary.RULES[word] not in checked)
         return replace(own, unchecked=(*own.unchecked, *self._unchecked, *missing))
 
-    def _sort(self, name: str, value: object, has_chosen: bool) -> None:
-        plain, last = field_name(name), name.rpartition(".")[2]
+    def _sort(self, name: str, value: object, chosen: bool) -> None:
+        plain, last = vocabulary.field_name(name), name.rpartition(".")[2]
         # One that lies deep in the record, or is there twice, is only named.
         is_read = last == name and not name.endswith(")")
-        is_kind, is_surely_kind = names_the_kind(last)
+        is_kind, is_surely_kind = vocabulary.names_the_kind(last)
         if name == SPILLED:
             raise BadInputError("the line has more fields than the header; quote those with commas")
-        if name == CHOSEN or (
-            is_read and plain == "rules" and _is_stated(value) and not has_chosen
-        ):
+        if name == CHOSEN or (is_read and plain == "rules" and not chosen and _is_stated(value)):
             self._stated = stated_rules(value)
         elif is_kind:
             self._add_kinds(name, opened(value), is_surely_kind)
-        elif is_read and plain in READ and plain not in self._read:
+        elif is_read and plain in vocabulary.READ and plain not in self._read:
             self._read[plain] = opened(value)
-        elif names_the_rules(last):
-            self._unchecked += [name] * states_a_rule(opened(value))
+        elif vocabulary.names_the_rules(last):
+            self._unchecked += [name] * vocabulary.states_a_rule(opened(value))
         else:
             self._add_field(name, opened(value))
 
@@ -134,30 +167,29 @@ class _Reader:
         for item in value if isinstance(value, list) else [value]:
             self._unchecked += [name] * (surely and isinstance(item, list | Mapping))
             for label in re.split(r"[,;+|&]", item) if isinstance(item, str) else ():
-                named, rest = rules_named(label.strip())
+                named, rest = vocabulary.rules_named(label.strip())
                 self._named |= named
                 if not rest:
-                    self._variants += VARIANTS.keys() & map(RULES.get, named.values())
+                    self._variants += VARIANTS.keys() & map(vocabulary.RULES.get, named.values())
                 elif surely or "doku" in label.lower():
-                    is_prose = len(rest) > 3
-                    self._unchecked.append(
-                        name if is_prose else " ".join(rest) if named else label.strip()
-                    )
+                    unknown = " ".join(rest) if named else label.strip()
+                    self._unchecked.append(name if len(rest) > 3 else unknown)
 
     def _add_field(self, name: str, value: object) -> None:
         """One that is named after a rule: a flag, a count, or the rule in another shape."""
         last, text = name.rpartition(".")[2], str(value).strip()
-        word = rule_in(last) or (rule_word(last) if _YES.fullmatch(text) else "")
+        says_yes = bool(_YES.fullmatch(text))
+        word = vocabulary.rule_in(last) or vocabulary.rule_word(last) * says_yes
         if _NO.fullmatch(text):
             return
-        if word in RULES and (_YES.fullmatch(text) or _NUMBER.fullmatch(text)):
+        if word in vocabulary.RULES and (says_yes or _NUMBER.fullmatch(text)):
             self._named[name] = word
-        elif word in RULES or _NUMBERS.search(text) or refers_to_cells(name, value):
+        elif word in vocabulary.RULES or _NUMBERS.search(text) or refers_to_cells(name, value):
             self._unchecked.append(name)
 
     def _box(self) -> Box | None:
         stated = self._read.get("box")
-        forms = [stated, *([*map(self._read.get, sides)] for sides in BOX_SIDES)]
+        forms = [stated, *([*map(self._read.get, sides)] for sides in vocabulary.BOX_SIDES)]
         for box in filter(None, map(box_in, forms)):
             if max(box) <= MAX_SIZE and box[0] * box[1] in SIZES:
                 return box
@@ -186,12 +218,10 @@ class _Reader:
         value, found = self._read.get("constraints"), []
         if not isinstance(value, list):
             # An object of numbers alone, such as {"max_time": 30}, only shares the name.
-            members = value.items() if isinstance(value, Mapping) else [("", value or None)]
-            stated = (
-                rule_in(n) or v is True or states_a_rule(v) or _NUMBERS.search(str(v))
-                for n, v in members
-            )
-            self._unchecked += ["constraints"] * any(stated)
+            members = value.items() if isinstance(value, Mapping) else ()
+            stated = (vocabulary.rule_in(n) or not _NUMBER.fullmatch(str(v)) for n, v in members)
+            is_rule = any(stated) if members else vocabulary.states_a_rule(value)
+            self._unchecked += ["constraints"] * is_rule
             return []
         check_limits(len(value), 0)
         for number, item in enumerate(value):

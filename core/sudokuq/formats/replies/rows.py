@@ -1,6 +1,7 @@
-"""What one line of a reply is: a row of cells, a border, or prose."""
+"""From a reply as it is typeset to plain lines, each a row of cells, a border, or prose."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from sudokuq.formats.cells.tokens import BORDER, split_row
@@ -26,6 +27,12 @@ _ARROW = re.compile(r"(?:[→⇒]|[-=]*>) *")
 _RULE = re.compile(r"[\s|:+=\[\]{}(),;─-╿-]*+\.?")
 # Fewer cells in a sentence are more likely a row or a list of candidates than a board.
 _FEWEST_INLINE = 12
+#: Stands alone on a line where code, a table or a matrix starts or ends.
+FENCE = "```"
+_FENCED = f"\n{FENCE}\n"
+_LIST = r"[\[({][^\[\](){}a-z]{7,}+[\])}]"
+_CELLS = r"[\d._*?, ]"
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
 
 class Row(NamedTuple):
@@ -54,9 +61,8 @@ def row_of(line: str) -> Row | None:
     label, text, remark = found[1] or found[2], found[3].strip(), found[4]
     worded = bool(re.search(r"[A-Za-z]{2}", remark))
     text = text.rstrip("-–— ") if worded or remark.startswith(">") else text
-    row = Row(
-        int(label) if label else None, [*split_row(text)], text, bool(_CONFIRMS.search(remark))
-    )
+    confirms = bool(_CONFIRMS.search(remark))
+    row = Row(int(label) if label else None, [*split_row(text)], text, confirms)
     if (filled := _after_an_arrow(row, remark)) and len(filled.cells) == len(row.cells):
         return filled._replace(number=row.number)
     is_year = worded and re.fullmatch(r"(?:19|20)\d\d", text)
@@ -88,10 +94,62 @@ def board_in_sentence(prose: str) -> Row | None:
 
 
 def _runs_like_boards(prose: str) -> list[Row]:
-    return [
-        run
-        for run in rows_in(prose)
-        if len(run.cells) >= _FEWEST_INLINE
-        and len(set(run.cells)) < len(run.cells)
-        and re.search("[1-9]", run.text)
-    ]
+    runs = (run for run in rows_in(prose) if len(run.cells) >= _FEWEST_INLINE)
+    return [r for r in runs if len(set(r.cells)) < len(r.cells) and re.search("[1-9]", r.text)]
+
+
+def _numbered(label: re.Match[str]) -> str:
+    return f"Row {_ORDINALS.index(label[1].lower()) + 1}:"
+
+
+def _rows(lists: re.Match[str]) -> str:
+    return "".join(f"\n{' '.join(row.split())}" for row in re.findall(_LIST, lists[0])) + "\n"
+
+
+# In order. Every pattern starts on a fixed character or is bounded, so none is quadratic.
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"```[a-z]*", _FENCED),
+        # LaTeX, and JSON's escapes
+        (r"\\(?:begin|end)\{(?:array|tabular|\w?matrix)\}(?:\{[^{}]{0,99}\})?", _FENCED),
+        (r"\\(?:\\(?:\[\w{1,5}\])?|newline|(?:r\\)?n(?![a-z]{2}))\s*+", "\n"),
+        (r"\\(?:(?:text|cell)?color|cline|begin|end)\{[^{}]{0,20}\}", ""),
+        (r"\\(?:cdot|square|Box)\b|\b(?:null|None)\b", "."),
+        (r"\\(?:text\w{0,3}|math\w{2,4}|boxed|underline)\{([^{}]{0,40})\}", r"\1"),
+        (r"\\(?:[a-zA-Z]++|[,;! \[\]()])|\$|&nbsp;", " "),
+        (r"\\", ""),
+        # HTML
+        (r">\s++<", "><"),
+        (r"</?table[^<>]{0,200}>", _FENCED),
+        (r"</tr>|<br ?/?>|</(?:p|div|li|row)>", "\n"),
+        (r"<tr[^<>]{0,200}>|</t[dh]>|&", " | "),
+        (r"</?[a-z][^<>\n]{0,200}>", ""),
+        # Markdown
+        (r"\*\*|(?<!`)`(?!`)", ""),
+        # Other ways to label a row
+        (rf"(?ai)\b({'|'.join(_ORDINALS)}) row:", _numbered),
+        (r"(?i)\b(\d\d?)(?:st|nd|rd|th) row:", r"Row \1:"),
+        (r"第(\d\d?)行", r"Row \1"),
+        # Sizes and ranges, whose x and - are no empty cells
+        (r"\b(\d\d?)x(\d\d?)\b(?![.x])", r"\1by\2"),
+        (r"(?<![\w-])1[-–](\d\d?)(?![\w-])", r"1to\1"),
+        # Rows that share a line: [[1, 2, 3, 4], [3, ..., "1234", "3412", and Row 1: ... Row 2: ...
+        (rf"{_LIST}(?:[\s,;]*+{_LIST})++", _rows),
+        (r"\[\s*+(?=[\[(])", "\n"),
+        (rf"(?<={_CELLS}{{4}})[\"'], ?[\"']", "\n"),
+        (r"(?i)(?<=[,;{\d.] |.[{,;])(?=[\"']?row[ _]?\d\d?[\"']?:)", "\n"),
+        # What is announced as the answer is one, however few its cells
+        (
+            r"(?i)(?:answer|solution|grid|board|result)[\"']?(?: is\b:?|[:=])(?= ?\W{0,3}\d)",
+            "\\g<0>\n",
+        ),
+    )
+]
+
+
+def plain_lines(reply: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", reply)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return [line.strip() for line in text.splitlines()]

@@ -1,4 +1,4 @@
-"""From an input's first bytes to the container that splits it.
+"""From an input's first bytes to the container that splits it, or to what it is instead.
 
 The readers of replies and of documents load when needed, as they would slow every command's start.
 """
@@ -11,31 +11,21 @@ from math import prod
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.likeness import (
-    SIZE_BY_CELLS,
-    board_size,
-    cell_share,
-    resembles_board,
-    square_is_single,
-)
+from sudokuq.formats.cells import likeness
 from sudokuq.formats.cells.tokens import is_flat_row
-from sudokuq.formats.containers.arrays import Npy, read_header
-from sudokuq.formats.containers.delimited import SEPARATORS
-from sudokuq.formats.containers.jsonl import JsonLines, parse_line
-from sudokuq.formats.containers.prose import QuotedTable, separator_of
+from sudokuq.formats.containers.binary import Npy, read_header
+from sudokuq.formats.containers.delimited import SEPARATORS, QuotedTable, separator_of
+from sudokuq.formats.containers.objects import JsonLines, parse_line
 from sudokuq.formats.containers.sadman import Sections
+from sudokuq.formats.fpuzzles.finding import carries_a_puzzle, foreign_link
 from sudokuq.formats.frame import Container
-from sudokuq.formats.names import names_a_board
-from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions, UnrelatedError
-from sudokuq.formats.sniff.grids import grid_candidates
-from sudokuq.formats.sniff.refusals import is_binary, no_boards_in, refuse_other_kinds
-from sudokuq.formats.sniff.score import best
-from sudokuq.formats.sniff.tables import table_of
+from sudokuq.formats.notes import BrokenError, EmptyError, UnrelatedError
+from sudokuq.formats.options import HEAD_BYTES, SAMPLE_LENGTH, InputOptions
+from sudokuq.formats.sniff.layouts import best, grid_candidates, table_of
 from sudokuq.formats.source.text import decode, is_comment
+from sudokuq.formats.vocabulary import names_a_board
 from sudokuq.rules.ruleset import MIN_SIZE
 
-#: Text is judged by this much of its start.
-HEAD_BYTES = 1 << 18
 _MAGIC = {b"PAR1": "parquet", b"PK\3\4": "zip", b"PK\5\6": "zip", b"\x93NUM": "npy"}
 _MAGIC[b"\xd0\xcf\x11\xe0"] = "excel"
 # A list or an object, alone or as the value of an assignment or a call.
@@ -47,11 +37,33 @@ _STARTS_YAML = re.compile(r"%YAML|---\s|-\s|[\w -]{1,40}:\s")
 # Its value is on its line, or is a list or a record. Rows under a title are a grid.
 _YAML_KEY = re.compile(r"^[ -]*+([A-Za-z_][A-Za-z_ -]*+):(?= +\S| *\n *(?:- |[\w-]+:\s))", re.M)
 _BRACKETED_TITLE = re.compile(r"[\[{][\w:/-]{1,14}[\]}](?: [\w ]{1,14})?")  # [1] or {easy}
+_DOCUMENTS = {
+    rb"%PDF-": "a PDF",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|....ftyphei": "a picture",
+    rb"\{\\rtf": "a rich-text document",
+    rb"PK\x03\x04.{26}(?:\[Content_Types|_rels/|docProps/).*(?:word/document|ppt/presentation)": (
+        "a Word or PowerPoint document"
+    ),
+}
+# These may well hold boards, so in a folder they are not passed over.
+_PACKAGES = {
+    rb"BZh[1-9]|\xfd7zX|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": "packed, but not by zip or gzip",
+    rb".{257}ustar": "a tar archive",
+    rb"version https://git-lfs|/annex/objects/": "only a Git LFS or git-annex pointer",
+    rb"SQLite format": "an SQLite database",
+    rb"\x80[\x02-\x05]": "a pickle, which is never loaded",
+    rb"(?:(?:--|/\*|PRAGMA|SET|DROP|BEGIN|\s)[^\n]*+\n)*+CREATE TABLE": "SQL",
+}
+_STARTS_BOARDS = re.compile(
+    r"""(?:board|puzzle|grid|solution|answer)s?["']:|<(?:board|puzzle|grid|game)"""
+    r"""|\[\s*\[(?:\W{0,20}\d\b){4}|"[\d.]{16}""",
+    re.IGNORECASE,
+)
 
 
 def binary_kind(head: bytes, options: InputOptions) -> str | None:
     """None for text. A stated format also holds for the files in a zip."""
-    refuse_other_kinds(head)
+    _refuse_other_kinds(head)
     found = _MAGIC.get(head[:4])
     kind = found if found == "zip" else options.format or found
     return kind if kind in _MAGIC.values() else None
@@ -61,22 +73,19 @@ def array_container(head: bytes, size: int | None) -> Npy:
     shape, _, kind = read_header(io.BytesIO(head))
     if kind.kind in "US":
         return Npy(single=len(shape) == 0 or kind.itemsize < 16 * kind.alignment)
-    square = len(shape) == 2 and shape[0] == shape[1] and square_is_single(shape[0], size)
+    square = len(shape) == 2 and shape[0] == shape[1] and likeness.square_is_single(shape[0], size)
     single = square or len(shape) < 2
     sides = [side for side in (shape if single else shape[1:]) if side != 1]
-    if (
-        kind.kind not in "iuf"
-        or prod(sides) not in SIZE_BY_CELLS
-        or sides[1:] not in ([], sides[:1])
-    ):
+    is_board = prod(sides) in likeness.SIZE_BY_CELLS and sides[1:] in ([], sides[:1])
+    if kind.kind not in "iuf" or not is_board:
         error = BadInputError if prod(shape[1:]) >= MIN_SIZE else UnrelatedError
         raise error(f"no boards found in an array of {kind} with the shape {shape}")
     return Npy(single)
 
 
 def text_container(head: bytes, options: InputOptions, size: int | None, sheet: bool) -> Container:
-    if is_binary(head):
-        raise no_boards_in(head)
+    if _is_binary(head):
+        raise _no_boards_in(head)
     lines = list(_first_lines(head))
     texts = [text for line in lines if (text := line.strip()) and not is_comment(text)]
     if options.extract and head.strip() and options.format != "xml":
@@ -89,11 +98,8 @@ def text_container(head: bytes, options: InputOptions, size: int | None, sheet: 
     if kind in ("xml", "json", "yaml"):
         from sudokuq.formats.sniff.documents import Documents, xml_of
 
-        return (
-            xml_of(head)
-            if kind == "xml"
-            else Documents(size, options.field, is_yaml=kind == "yaml")
-        )
+        documents = Documents(size, options.field, is_yaml=kind == "yaml")
+        return xml_of(head) if kind == "xml" else documents
     if kind in ("jsonl", "sdk"):
         return JsonLines() if kind == "jsonl" else Sections()
     if quoted := _table_with_path(lines[0], options.field):
@@ -106,7 +112,7 @@ def text_container(head: bytes, options: InputOptions, size: int | None, sheet: 
         if separator.encode() in sample and (table := table_of(sample, separator, options)):
             candidates.append(table)
     if not candidates:
-        raise no_boards_in(head)
+        raise _no_boards_in(head)
     return best(candidates, sample, size, any_symbols=options.symbols is not None)
 
 
@@ -156,7 +162,8 @@ def _by_syntax(texts: list[str]) -> str | None:
         return "sdk"
     if len(texts) > 1 and _BRACKETED_TITLE.fullmatch(texts[0]):
         return None
-    if texts[0][0] == "[" and any(map(board_size, re.findall(r" ([\w.]+)(?!\S)", texts[0]))):
+    words = re.findall(r" ([\w.]+)(?!\S)", texts[0]) if texts[0][0] == "[" else []
+    if any(map(likeness.board_size, words)):
         return None  # A log, such as `[INFO] 53..7....`.
     if per_line := _a_value_a_line(texts[:40]):
         return "jsonl" if per_line == "records" else None
@@ -164,7 +171,7 @@ def _by_syntax(texts: list[str]) -> str | None:
         following = texts[at + 1 : at + 2] if text.endswith(("=", "(")) else []
         if _PASTED.match(" ".join([text, *following])):
             return "json"
-        if resembles_board(text) or cell_share(text) > 0.5:
+        if likeness.resembles_board(text) or likeness.cell_share(text) > 0.5:
             break
     return None
 
@@ -175,20 +182,60 @@ def _a_value_a_line(texts: list[str]) -> str | None:
         return None
     values = [parse_line(text) if text[0] in '[{"' else None for text in texts]
     rows = [isinstance(value, list) and is_flat_row(value) for value in values]
-    if (
-        any(rows)
-        and isinstance(values[0], Fault | None)
-        and re.match(r"\[\s*\[|.*[=(]\s*(?:[\[{(]|$)", texts[0])
-    ):
-        return None  # The rows of a list that the first line opens.
+    opens_a_list = re.match(r"\[\s*\[|.*[=(]\s*(?:[\[{(]|$)", texts[0])
+    if any(rows) and isinstance(values[0], Fault | None) and opens_a_list:
+        return None
     if sum(rows) * 2 > len(texts):
         return "rows"
-    whole = [
-        value
-        for value, text in zip(values, texts, strict=True)
-        if isinstance(value, str | list | dict) and not text.endswith(",")
-    ]
+    ended = (value for value, text in zip(values, texts, strict=True) if not text.endswith(","))
+    whole = [value for value in ended if isinstance(value, str | list | dict)]
     if len(whole) * 2 < len(texts):
         return None
     quoted = all(isinstance(value, str) for value in whole)
     return "rows" if quoted and "null" not in texts and "\\" not in "".join(texts) else "records"
+
+
+def _refuse_other_kinds(head: bytes) -> None:
+    for kinds, error in ((_DOCUMENTS, UnrelatedError), (_PACKAGES, BadInputError)):
+        for pattern, kind in kinds.items():
+            if re.match(pattern, head, re.DOTALL):
+                raise error(f"no boards found: this is {kind}; give them as text, CSV or JSON")
+
+
+def _is_binary(head: bytes) -> bool:
+    return head.count(0, 0, 4096) > 40
+
+
+def _no_boards_in(head: bytes) -> UnrelatedError:
+    lines = [line.strip() for line in decode(head).split("\n") if line.strip("\x1a \t")]
+    if not lines:
+        return EmptyError("no boards found: it is empty")
+    if _is_binary(head):
+        return UnrelatedError("no boards found: it is binary data of an unknown kind")
+    if link := foreign_link(lines[0]):
+        return UnrelatedError(link)
+    if len(lines) == 1 and _is_header(lines):
+        return UnrelatedError(f"no boards found: it is a header alone, {lines[0][:60]!r}")
+    return UnrelatedError(
+        f"no boards found in text that starts with {lines[0][:60]!r}; a board is one line of "
+        "cells, or a row a line, with . or 0 for an empty cell"
+    )
+
+
+def refusal_of(head: bytes, error: BadInputError) -> BadInputError:
+    """Text that could not be read is unrelated, unless it looks as if it held boards."""
+    if isinstance(error, EmptyError):
+        return error
+    lines = (text := decode(head)).strip().split("\n")
+    rows = sum(likeness.holds_row(line, 9) for line in lines[:1000] if len(line) < 100)
+    cells = likeness.embeds(text, 9, needs_words=False) or rows > 2 or carries_a_puzzle(text)
+    broken = isinstance(error, BrokenError) and _STARTS_BOARDS.search(text)
+    if cells or broken or _is_header(lines):
+        return BadInputError(str(error))
+    return UnrelatedError(str(_no_boards_in(head) if _is_binary(head) else error))
+
+
+def _is_header(lines: list[str]) -> bool:
+    names = [name.strip('" ') for name in re.split(r"[,;\t|]", lines[0])]
+    named = any(name.isidentifier() and names_a_board(name) for name in names)
+    return named and (len(names) > 1 or len(lines) == 1 or names[0].islower())

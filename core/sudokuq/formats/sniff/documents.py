@@ -16,16 +16,15 @@ from sudokuq.formats.containers.xml import Xml
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED, Aside, Frame, name_of
 from sudokuq.formats.literals import Located, follow
-from sudokuq.formats.names import part_named
 from sudokuq.formats.own_rules.fields import holds_rules, may_be_rule
-from sudokuq.formats.replies import holds_reply
-from sudokuq.formats.replies.chats import is_dialogue
+from sudokuq.formats.replies import holds_reply, is_dialogue
 from sudokuq.formats.sniff.fields import usual_width
-from sudokuq.formats.source.text import decode, peek
-from sudokuq.formats.vocabulary import field_name
+from sudokuq.formats.source.text import decode
+from sudokuq.formats.vocabulary import field_name, part_named
 from sudokuq.rules.ruleset import MIN_SIZE
 
 _LONGEST_BOARD_LIST = 700
+_Member = tuple[str, object]
 
 
 def xml_of(head: bytes) -> Xml:
@@ -37,14 +36,11 @@ def xml_of(head: bytes) -> Xml:
             values.extend(value for _, value in islice(xml.items([head[: 1 << 16]]), 1000))
         inside = [value for value in values if has_board(value)]
         outside = sum(isinstance(value, Aside) and has_board(value.value) for value in values)
-        return 2 * len(inside) - outside, sum(
-            isinstance(v, dict) and SHARED not in v for v in inside
-        )
+        whole = sum(isinstance(value, dict) and SHARED not in value for value in inside)
+        return 2 * len(inside) - outside, whole
 
     tags = Counter(reversed(re.findall(r"<([^\s<>/!?]+)", decode(head[: 1 << 16]))))
-    return max(
-        (Xml(tag, _is_shared) for tag in list(tags)[-30:]), key=merit, default=Xml("", _is_shared)
-    )
+    return max((Xml(tag, _is_shared) for tag in list(tags)[-30:] or [""]), key=merit)
 
 
 class Documents(NamedTuple):
@@ -68,9 +64,9 @@ class Documents(NamedTuple):
             return self._entries(line, value) or self._unfold(line, value)
         if not isinstance(value, Iterator):
             return [(line, value)]
-        first, items = peek(value, _LONGEST_BOARD_LIST)
+        first = list(islice(value, _LONGEST_BOARD_LIST))
         values = [value for _, value in first]
-        return [(line, values)] if self._is_one_board(values) else items
+        return [(line, values)] if self._is_one_board(values) else chain(first, value)
 
     def _has_board(self, value: object) -> bool:
         places = [value, follow(value, self.field.split("."))] if self.field else [value]
@@ -104,11 +100,8 @@ class Documents(NamedTuple):
             rest = {name: value for name, value in members.items() if not board_size(name)}
             beside = "answer" if answered else "value"
             return [(line, {"puzzle": name, beside: members[name]} | rest) for name in puzzles]
-        names = [
-            n
-            for n, v in _but_rules(members)
-            if self._has_board(v) and not self._lists(line, {n: v})
-        ]
+        holding = ((name, value) for name, value in _but_rules(members) if self._has_board(value))
+        names = [name for name, value in holding if not self._lists(line, {name: value})]
         parts = {part_named(name) for name in names}
         numbered = all(re.search(r"\d", name) for name in names)
         if not all(map(str.isdecimal, names)):
@@ -150,14 +143,11 @@ class Documents(NamedTuple):
             yield line, {name: _plain(value) for name, value in members.items()}
             return
         # One puzzle, and a list of its answers.
-        answered = self.field or any(
-            part_named(n) in ("puzzle", "either") or may_be_puzzle(rest[n]) for n in own
-        )
+        named = any(part_named(name) in ("puzzle", "either") for name in own)
+        answered = self.field or named or any(may_be_puzzle(rest[name]) for name in own)
         shared = {n: v for n, v in rest.items() if may_be_rule(n, v) or (answered and n in own)}
         rest = {name: value for name, value in rest.items() if name not in shared}
-        of_records = all(
-            any(BARE not in fields_of(v) for _, v in items) for items in lists.values()
-        )
+        of_records = all(any(BARE not in fields_of(v) for _, v in some) for some in lists.values())
         if own and not answered:
             name, items = next(iter(lists.items()))
             inner = (p for _, v in items for p, found in fields_of(v).items() if has_board(found))
@@ -171,9 +161,8 @@ class Documents(NamedTuple):
             yield from ((at, with_shared(value, shared)) for at, value in every)
         else:
             count = max(map(len, lists.values()))
-            beside: dict[str, Any] = {
-                n: v for n, v in (rest | shared).items() if n not in own and _is_column(n, v, count)
-            }
+            others = ((name, value) for name, value in (rest | shared).items() if name not in own)
+            beside: dict[str, Any] = {n: v for n, v in others if _is_column(n, v, count)}
             shared = {name: value for name, value in shared.items() if name not in beside}
             for at, row in enumerate(zip_longest(*lists.values(), fillvalue=(line, None))):
                 record = {name: value for name, (_, value) in zip(lists, row, strict=True)}
@@ -194,7 +183,7 @@ def _is_prose(value: object) -> bool:
     return isinstance(value, str) and bool(re.search("[a-z]{3}", value))
 
 
-def _but_rules(members: dict[str, object]) -> list[tuple[str, object]]:
+def _but_rules(members: dict[str, object]) -> list[_Member]:
     return [(name, value) for name, value in members.items() if not holds_rules(name)]
 
 
@@ -206,16 +195,11 @@ def _is_column(name: str, value: object, count: int) -> bool:
     return not is_a_list_itself or any(isinstance(item, list) or has_board(item) for item in value)
 
 
-def _flat(
-    members: dict[str, object], ends: Iterable[str], prefix: str = ""
-) -> Iterator[tuple[str, object]]:
+def _flat(members: dict[str, object], ends: Iterable[str], prefix: str = "") -> Iterator[_Member]:
     for name, member in members.items():
         value = _plain(member)
-        if (
-            isinstance(value, dict)
-            and prefix + name not in ends
-            and not (is_puzzle(value) or may_be_rule(name, None))
-        ):
+        stays_whole = prefix + name in ends or is_puzzle(value) or may_be_rule(name, None)
+        if isinstance(value, dict) and not stays_whole:
             yield from _flat(value, ends, f"{prefix}{name}.")
         else:
             yield prefix + name, value

@@ -13,6 +13,7 @@ from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, tokens_of
 from sudokuq.formats.cells.tokens import is_row
 from sudokuq.formats.frame import BARE, Key, Record, name_of
 from sudokuq.formats.literals import follow
+from sudokuq.formats.vocabulary import part_named
 
 Row = Sequence[object]
 #: Enough values to tell what a field holds. Only one that shows nothing is looked at whole.
@@ -31,6 +32,10 @@ class Sampled:
 
     def __str__(self) -> str:
         return repr(self.name[:40]) if self.name else str(self.number)
+
+    @property
+    def part(self) -> str | None:
+        return part_named(self.name)
 
     @cached_property
     def size(self) -> int | None:
@@ -92,13 +97,10 @@ def cell_spans(records: Sequence[Record], names: Sequence[str]) -> list[range]:
     width = usual_width(records)
     if width < 16:
         return []
-    rows = [["" if v is None else v for v in r.values()] for r in records if len(r) == width][
-        :GLANCE
-    ]
-    short = [
-        2 * sum(is_row(r[at]) or len(normal(r[at])) > 4 for r in rows) < len(rows)
-        for at in range(width)
-    ]
+    usual = [record for record in records if len(record) == width][:GLANCE]
+    rows = [["" if value is None else value for value in record.values()] for record in usual]
+    long = (sum(is_row(r[at]) or len(normal(r[at])) > 4 for r in rows) for at in range(width))
+    short = [2 * count < len(rows) for count in long]
     stems = [_stem(names[at]) if at < len(names) else "" for at in range(width)]
     for kinds in (list(zip(short, stems, strict=True)), [(cell, "") for cell in short]):
         spans: list[slice] = []
@@ -118,10 +120,8 @@ def _boards_in(start: int, stop: int, rows: Sequence[Row]) -> list[slice]:
             area, left_over = divmod(stop - start - extra, boards)
             if left_over or area not in SIZE_BY_CELLS:
                 continue
-            readings = [
-                [slice(at, at + area) for at in range(first, first + boards * area, area)]
-                for first in range(start, start + extra + 1)
-            ]
+            starts = (range(at, at + boards * area, area) for at in range(start, start + extra + 1))
+            readings = [[slice(at, at + area) for at in some] for some in starts]
             fitting = [r for r in readings if any(board_size(row[r[0]]) for row in rows)]
             if fitting or not extra:
                 return _least_odd(fitting or readings, start, stop, rows)
@@ -146,9 +146,8 @@ def _least_odd(
         return (counter and len(numbers) > 2) or sum(n > size for n in numbers) * 2 > len(numbers)
 
     def plain_columns_left_out(spans: list[slice]) -> int:
-        return sum(
-            not odd(at) for at in (*range(start, spans[0].start), *range(spans[-1].stop, stop))
-        )
+        left_out = (*range(start, spans[0].start), *range(spans[-1].stop, stop))
+        return sum(not odd(at) for at in left_out)
 
     best, *others = sorted(readings, key=plain_columns_left_out)
     if others and plain_columns_left_out(best) == plain_columns_left_out(others[0]):

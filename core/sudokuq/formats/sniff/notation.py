@@ -6,33 +6,16 @@ from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.alphabets import (
-    BASE_36,
-    EMPTY_MARKS,
-    MARKS,
-    SPARE_MARKS,
-    Alphabet,
-    alphabet_of,
-    numbers,
-    parse_symbols,
-    spelled,
-    zero_is_in_doubt,
-)
+from sudokuq.formats.cells import alphabets
+from sudokuq.formats.cells.alphabets import BASE_36, EMPTY_MARKS, MARKS, Alphabet, numbers, spelled
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, resembles_board, tokens_of
 from sudokuq.formats.cells.notation import DIGITS_GONE, SIZE_BY_CANDIDATES, Notation
-from sudokuq.formats.cells.references import map_size
 from sudokuq.formats.cells.tokens import ROUNDED, Tokens
-from sudokuq.formats.frame import BARE, Frame
-from sudokuq.formats.options import InputOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 
 # Spreadsheets keep 15 digits of a number, and write zeros for the rest.
 _ZEROED_4X4 = re.compile(r"[1-4]{15}0")
 _ZEROED = re.compile(r"[1-9]\d{14}0{15,}")
-
-
-def stated_alphabet(options: InputOptions) -> Alphabet | None:
-    return None if options.symbols is None else parse_symbols(options.symbols)
 
 
 def detect_size(*columns: Sequence[object]) -> int:
@@ -48,9 +31,8 @@ def detect_size(*columns: Sequence[object]) -> int:
 
 def detect_notation(values: Sequence[object], size: int, stated: Alphabet | None) -> Notation:
     if stated and len(stated.symbols) != size:
-        raise BadInputError(
-            f"--symbols names {len(stated.symbols)} symbols, but the boards are {size}×{size}"
-        )
+        count = len(stated.symbols)
+        raise BadInputError(f"--symbols names {count} symbols, but the boards are {size}×{size}")
     boards = [tokens for tokens in map(tokens_of, values) if len(tokens) == size * size]
     spellings = list(map(spelled, boards))
     symbols = stated.symbols if stated else _symbols(boards, spellings, size)
@@ -60,7 +42,7 @@ def detect_notation(values: Sequence[object], size: int, stated: Alphabet | None
     doubtful = guessed or (not stated and any("-1" in list(cells) for cells in spellings))
     if doubtful and not any("0" in cells or symbols[-1].upper() in cells for cells in spellings):
         marks -= {"0"}
-    return Notation(size, alphabet_of(symbols, marks), guessed)
+    return Notation(size, alphabets.alphabet_of(symbols, marks), guessed)
 
 
 def notations_from(sample: Sequence[object]) -> Callable[[int, Sequence[object]], Notation]:
@@ -72,16 +54,14 @@ def _spare_mark(boards: Sequence[Sequence[str]], symbols: Sequence[str]) -> set[
     """Such as the o of `53oo7oooo`, if most boards write their empty cells so."""
     digits = set(map(str.upper, symbols))
     used = [(set(cells) - digits) & MARKS for cells in boards]
-    for mark in SPARE_MARKS.intersection(set().union(*used)):
+    for mark in alphabets.SPARE_MARKS.intersection(set().union(*used)):
         often = sum(cells.count(mark) for cells in boards) >= len(symbols)
         if often and used.count({mark}) * 2 > sum(map(bool, used)):
             return {mark}
     return set()
 
 
-def _symbols(
-    boards: Sequence[Tokens], spellings: Sequence[Sequence[str]], size: int
-) -> tuple[str, ...]:
+def _symbols(boards: list[Tokens], spellings: list[Sequence[str]], size: int) -> tuple[str, ...]:
     marked, zeroed = ([c for c in spellings if mark in list(c)] for mark in ("-1", "0"))
     # Where -1 is empty, 0 is a digit, unless it is too common for one, or the last digit shows.
     if marked and sum(cells.count("0") <= size for cells in zeroed) * 2 > len(zeroed):
@@ -105,10 +85,8 @@ def _symbols(
 
 
 def _zero_is_unclear(from_zero: Sequence[str], from_one: Sequence[str]) -> BadInputError:
-    return BadInputError(
-        "0 could be a digit or an empty cell here; say which with "
-        f"--symbols {Alphabet(from_zero)} or --symbols {Alphabet(from_one)}"
-    )
+    ways = f"--symbols {Alphabet(from_zero)} or --symbols {Alphabet(from_one)}"
+    return BadInputError(f"0 could be a digit or an empty cell here; say which with {ways}")
 
 
 def _vote(cells: Sequence[str], size: int) -> str | None:
@@ -125,7 +103,8 @@ def _vote(cells: Sequence[str], size: int) -> str | None:
     other_empties = bool(set(cells) & EMPTY_MARKS - {"0"})
     if not letters and not (size == 10 and 0 < zeros <= size):
         return None
-    if not zeros or last > other_empties or (zeros > size and not zero_is_in_doubt(cells, size)):
+    plentiful = zeros > size and not alphabets.zero_is_in_doubt(cells, size)
+    if not zeros or last > other_empties or plentiful:
         return "from one" if zeros or last else "from one, it seems"
     return "from zero" if other_empties or zeros == size else "unclear"
 
@@ -149,14 +128,3 @@ def refuse_lookalikes(values: Sequence[object]) -> None:
             f"{size**3} cells in a row are the pencil marks of a {size}×{size} board, not a board; "
             "export the digits alone"
         )
-
-
-def refuse_region_maps(frame: Frame) -> None:
-    """A jigsaw's map under its puzzle: N patches of N cells."""
-    for line, value in zip(frame.lines[1:2], frame.columns[BARE][1:2], strict=True):  # type: ignore[index]
-        counts = set(Counter(spelled(tokens_of(value))).values())
-        if counts == {map_size(str(value))}:
-            raise BadInputError(
-                f"line {line}: this grid is a map of regions, not a board; "
-                "take it out of the input, and give it with --regions"
-            )

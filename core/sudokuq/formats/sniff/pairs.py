@@ -10,17 +10,14 @@ from sudokuq.formats.cells.alphabets import MARKS, spelled
 from sudokuq.formats.cells.likeness import board_size, has_board, tokens_of
 from sudokuq.formats.containers.delimited import Delimited
 from sudokuq.formats.containers.grids import Grids
-from sudokuq.formats.containers.objects import frames_of
+from sudokuq.formats.containers.objects import Item, frames_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Aside, Frame
-from sudokuq.formats.names import titles_an_answer, words_of
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.plan import Plan, Role
+from sudokuq.formats.vocabulary import titles_an_answer, words_of
 
-_WAYS_OUT = (
-    "put each answer next to its puzzle under the title Solution, give one puzzle for all with "
-    "--rules, or check each board alone with --givens-field none"
-)
+Frames = Iterator[Frame]
 
 
 class _Entry(NamedTuple):
@@ -37,9 +34,7 @@ class _Entry(NamedTuple):
         return sum(cell in MARKS for cell in cells) * 8 < len(cells)
 
 
-def paired(
-    plan: Plan, first: Sequence[Frame], every: Iterator[Frame]
-) -> tuple[bool, Iterator[Frame]]:
+def paired(plan: Plan, first: Sequence[Frame], every: Frames) -> tuple[bool, Frames]:
     """Whether the first frames hold such pairs. If so, records get a `puzzle` and an `answer`."""
     boards = (entry for entry in _entries(first, plan) if not isinstance(entry.board, Aside))
     sample, drawn = list(islice(boards, SAMPLE_LENGTH)), isinstance(plan.container, Grids)
@@ -56,9 +51,7 @@ def paired(
 def _without_answers(frame: Frame) -> Frame:
     """A book has its solutions at the end, far from their puzzles."""
     for at in sorted(frame.answers):
-        raise BadInputError(
-            f"line {frame.lines[at]}: no puzzle is next to this answer; {_WAYS_OUT}"
-        )
+        raise _unclear(frame.lines[at], "no puzzle is next to this answer")
     return frame
 
 
@@ -73,14 +66,8 @@ def _keep_their_givens(sample: list[_Entry], drawn: bool) -> bool:
     if sum(share > 2 / 3 for share in kept) * 2 > len(kept):
         # A list, a board a line, may well have one puzzle and then its right solution.
         return drawn or min(kept) < 1 or len({str(entry.board) for entry in sample}) > 2
-    if (
-        drawn
-        and not answers_first
-        and all(board_size(e.board) and not e.is_answer() for e in sample[::2])
-    ):
-        raise BadInputError(
-            f"line {sample[1].line}: this may answer the grid before it; {_WAYS_OUT}"
-        )
+    if drawn and all(board_size(entry.board) and not entry.is_answer() for entry in sample[::2]):
+        raise _unclear(sample[1].line, "this may answer the grid before it")
     return False
 
 
@@ -90,9 +77,7 @@ def _share_kept(puzzle: object, answer: object) -> float:
     return sum(kept) / max(len(kept), board_size(puzzle) or 1)
 
 
-def _pairs(
-    entries: Iterable[_Entry], answers_first: bool, by_link: bool
-) -> Iterator[tuple[int, object]]:
+def _pairs(entries: Iterable[_Entry], answers_first: bool, by_link: bool) -> Iterator[Item]:
     puzzle = unanswered = None
     answers: list[_Entry] = []
     for entry in entries:
@@ -110,9 +95,7 @@ def _pairs(
                 yield line, puzzle.others | others | {"puzzle": puzzle.board, "answer": board}
             puzzle, unanswered, answers = None if answers_first else puzzle, None, []
     for stray in filter(None, [*answers, unanswered]):
-        raise BadInputError(
-            f"line {stray.line}: this board is in no pair like the others; {_WAYS_OUT}"
-        )
+        raise _unclear(stray.line, "this board is in no pair like the others")
 
 
 def _entries(frames: Iterable[Frame], plan: Plan) -> Iterator[_Entry]:
@@ -123,9 +106,7 @@ def _entries(frames: Iterable[Frame], plan: Plan) -> Iterator[_Entry]:
         yield from (_Entry(line, Aside(), {}) for line in frame.skipped)
         for at, record in enumerate(frame.records()):
             line, board = int(frame.lines[at]), record.get(BARE, record.get(key))
-            values = [
-                value.value if isinstance(value, Aside) else value for value in record.values()
-            ]
+            values = [v.value if isinstance(v, Aside) else v for v in record.values()]
             texts = [value for value in values if isinstance(value, str)]
             if titles_an_answer(" ".join(texts)) and not any(map(has_board, values)):
                 board, under_a_title = Aside(), True
@@ -133,9 +114,14 @@ def _entries(frames: Iterable[Frame], plan: Plan) -> Iterator[_Entry]:
                 yield _Entry(line, board, {})
                 continue
             labelled = any(words_of(text[:20]) in (["solution"], ["answer"]) for text in texts)
-            others = {
-                plan.rule_fields.title(k): v for k, v in record.items() if k not in (key, BARE)
-            }
-            others = {name: value for name, value in others.items() if value is not None}
+            filled = (k for k, v in record.items() if v is not None and k not in (key, BARE))
+            others = {plan.rule_fields.title(k): record[k] for k in filled}
             yield _Entry(line, board, others, under_a_title or labelled or at in frame.answers)
             under_a_title = False
+
+
+def _unclear(line: int, cause: str) -> BadInputError:
+    return BadInputError(
+        f"line {line}: {cause}; put each answer next to its puzzle under the title Solution, give "
+        "one puzzle for all with --rules, or check each board alone with --givens-field none"
+    )

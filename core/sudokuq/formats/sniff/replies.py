@@ -2,15 +2,15 @@
 
 import re
 
-from sudokuq.formats.containers.jsonl import JsonLines, parse_line
-from sudokuq.formats.containers.prose import QuotedTable, TextLines, WholeText, separator_of
+from sudokuq.formats.containers.delimited import QuotedTable, TextLines, WholeText, separator_of
+from sudokuq.formats.containers.objects import JsonLines, parse_line
 from sudokuq.formats.frame import Container
-from sudokuq.formats.names import names_an_id, part_named
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.replies import holds_reply
 from sudokuq.formats.replies.rows import board_in_sentence, row_of
 from sudokuq.formats.sniff.documents import Documents
 from sudokuq.formats.sniff.fields import GLANCE
+from sudokuq.formats.vocabulary import names_an_id, part_named
 
 _NAME = r'"?(?:[^\W\d][\w.:/-]*(?: \w+){0,2})?"?'
 # `id,text` is one, and `Sure, here it is` is none.

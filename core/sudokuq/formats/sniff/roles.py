@@ -5,30 +5,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.likeness import board_size, has_board, holds_board, tokens_of
-from sudokuq.formats.cells.references import map_size
+from sudokuq.formats import vocabulary
+from sudokuq.formats.cells.likeness import board_size, has_board, holds_board, map_size, tokens_of
 from sudokuq.formats.cells.tokens import ROUNDED
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED
 from sudokuq.formats.literals import opened
-from sudokuq.formats.names import (
-    is_answer,
-    names_a_board,
-    names_an_id,
-    names_the_solution,
-    part_named,
-    words_of,
-)
-from sudokuq.formats.options import InputOptions, UnrelatedError
+from sudokuq.formats.notes import UnrelatedError
+from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
-from sudokuq.formats.own_rules.loose import states_rules
+from sudokuq.formats.own_rules.loose import rules_in
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import holds_reply
 from sudokuq.formats.sniff.fields import GLANCE, Sampled, part_of
 from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.formats.source.text import ERROR_CELL
+from sudokuq.rules.options import NO_RULES
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 
+Fields = Sequence[Sampled]
 _PAIRS = (("puzzle", "answer"), ("either", "answer"), ("puzzle", "either"))
 _CELL = re.compile(r"\d\d?|[._*?x-]")
 _CHAT = re.compile(r"'(?:role|from)': '(?:assistant|gpt|model)'")
@@ -39,9 +34,8 @@ def choose_roles(
 ) -> list[Field]:
     bare = fields[0].values if fields and fields[0].key == BARE else []
     fields = [field for field in fields if field.key != BARE]
-    boards = sum(has_board(v) or holds_board(v, DEFAULT_SIZE) for v in bare) or bool(
-        bare and (options.symbols or options.extract)
-    )
+    boards = sum(has_board(value) or holds_board(value, DEFAULT_SIZE) for value in bare)
+    boards = boards or bool(bare and (options.symbols or options.extract))
     for field in (f for f in fields if isinstance(f.key, tuple) and any(map(board_size, f.key))):
         raise BadInputError(f"the key {field} is a board; give each board as the value of a field")
     kept = [_kept(fields, name, more_follow) for name in dict.fromkeys(options.keep)]
@@ -51,9 +45,9 @@ def choose_roles(
     board = _named(fields, options.field, "--field", more_follow)
     wants_givens = options.givens_field != "none"
     givens = _named(fields, options.givens_field, "--givens-field") if wants_givens else None
-    ids = [f for f in fields if names_an_id(f.name) and f not in (board, givens)]
+    ids = [f for f in fields if vocabulary.names_an_id(f.name) and f not in (board, givens)]
     name = _named(fields, options.id_field, "--id-field")
-    name = name or min(ids, key=lambda field: len(words_of(field.name)), default=None)
+    name = name or min(ids, key=lambda field: len(vocabulary.words_of(field.name)), default=None)
     unrelated = [*ids, *(field for field in fields if rules.is_no_board(field.key))]
     unrelated += [f for f in fields for part in (board, givens) if part and part.key == f.key]
     others = [f for f in fields if f not in (board, givens, name, *unrelated)]
@@ -66,7 +60,7 @@ def choose_roles(
         holding.remove(givens := puzzles[0])
     if board is None:
         board, guessed = _choose(holding, givens, fields)
-        if options.extract and part_named(board.name) == "puzzle":
+        if options.extract and board.part == "puzzle":
             raise BadInputError(
                 f"no field holds a reply with a board, only the puzzle {board}; "
                 f"choose the replies with --field, among {_listed(fields)}"
@@ -80,8 +74,8 @@ def choose_roles(
         _refuse_a_grid_beside(board, others)
     for found in filter(None, (board, givens)):
         refuse_lookalikes(found.values[:GLANCE])
-    keys = (f for f in holding if names_the_solution(f.name) and f not in (board, givens))
-    key = None if names_the_solution(board.name) else next(keys, None)
+    keys = [f for f in (board, *holding) if vocabulary.names_the_solution(f.name) and f != givens]
+    key = keys[0] if keys and board not in keys else None
     chosen = ((board, Role.BOARD), (givens, Role.GIVENS), (key, Role.SOLUTION), (name, Role.ID))
     roles = [(field, role) for field, role in chosen if field]
     for field in (field for field in fields if field not in (board, givens, key, name)):
@@ -94,30 +88,20 @@ def choose_roles(
 
 def _is_map(field: Sampled) -> bool:
     """Regions or cages may be labelled with digits, and so pass for a board."""
-    values = field.values[:GLANCE]
-    return not part_named(field.name) and sum(bool(map_size(str(v))) for v in values) * 2 > len(
-        values
-    )
+    maps = [bool(map_size(str(value))) for value in field.values[:GLANCE]]
+    return not field.part and sum(maps) * 2 > len(maps)
 
 
-def _puzzle_of(
-    board: Sampled, holding: Sequence[Sampled], fields: Sequence[Sampled]
-) -> Sampled | None:
+def _puzzle_of(board: Sampled, holding: list[Sampled], fields: list[Sampled]) -> Sampled | None:
     """The givens of a field that the user chose: by name, or as the emptier board beside it."""
     objects = [(f, opened(f.values[0])) for f in fields if f.values and not f.size]
-    paths = (f"{f.name}.{key}" for f, value in objects if isinstance(value, dict) for key in value)
-    inner = [
-        p for path in paths if (p := part_of(fields, path)) and p.size and p.name != board.name
-    ]
-    part = part_named(board.name) or "either"
-    found = [
-        f
-        for f in (*holding, *inner)
-        if (part_named(f.name), part) in _PAIRS
-        or (part_named(f.name) != "answer" and f.is_emptier_than(board))
-    ]
+    paths = {f"{f.name}.{key}" for f, value in objects if isinstance(value, dict) for key in value}
+    inner = [p for path in paths - {board.name} if (p := part_of(fields, path)) and p.size]
+    others = holding + inner
+    emptier = [f for f in others if f.part != "answer" and f.is_emptier_than(board)]
+    found = [f for f in others if (f.part, board.part or "either") in _PAIRS or f in emptier]
     found = [f for f in found if f.size] or found
-    found = [f for f in found if part_named(f.name) == "puzzle"] or found
+    found = [f for f in found if f.part == "puzzle"] or found
     if len(found) > 1:
         raise BadInputError(
             f"{board} may answer the puzzle in any of several fields; choose with --givens-field "
@@ -126,7 +110,7 @@ def _puzzle_of(
     return next(iter(found), None)
 
 
-def _refuse_a_grid_beside(board: Sampled, others: Sequence[Sampled]) -> None:
+def _refuse_a_grid_beside(board: Sampled, others: Fields) -> None:
     """A sheet may list boards, and draw one next to them. Ratings would go on to the last line."""
     size = board.size or DEFAULT_SIZE
     unnamed = [f for f in others if f.values and not f.name and isinstance(f.key, int)]
@@ -140,7 +124,7 @@ def _refuse_a_grid_beside(board: Sampled, others: Sequence[Sampled]) -> None:
         )
 
 
-def _kept(fields: Sequence[Sampled], name: str, more_follow: bool) -> Field:
+def _kept(fields: Fields, name: str, more_follow: bool) -> Field:
     is_object = any(field.name.startswith(f"{name}.") for field in fields)
     found = None if is_object else _named(fields, name, "the field to keep", more_follow)
     if found is None:
@@ -155,10 +139,10 @@ def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object])
         path = rules.path(field.key) or ("",)
         if path[0] == CHOSEN:
             titles.add(repr(rules.chosen))
-        elif path[0] not in ("", SPILLED) and any(
-            states_rules(rules.gathered({field.key: v})) for v in field.values[:GLANCE]
-        ):
-            titles.add(repr(path[path[0] == SHARED][:40]))
+        elif path[0] not in ("", SPILLED):
+            stated = (rules_in({field.key: v}, rules) != NO_RULES for v in field.values[:GLANCE])
+            if path[-1].lower().startswith("box") or any(stated):  # A side alone says nothing.
+                titles.add(repr(path[path[0] == SHARED][:40]))
     if rules.chosen not in (None, "none") and repr(rules.chosen) not in titles:
         raise BadInputError(
             f"--rules-field {str(rules.chosen)[:40]!r} names no field among {_listed(fields)}"
@@ -167,15 +151,15 @@ def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object])
 
 
 def _choose(
-    holding: Sequence[Sampled], givens: Sampled | None, fields: Sequence[Sampled]
+    holding: Fields, givens: Sampled | None, fields: Fields
 ) -> tuple[Sampled, Sampled | None]:
     """The field to check, and its givens."""
     # A prompt that only repeats the puzzle is no rival to it.
-    puzzle = givens or any(f.size and part_named(f.name) in ("puzzle", "either") for f in holding)
-    found = [f for f in holding if f.size or not (puzzle and part_named(f.name) == "puzzle")]
+    puzzle = givens or any(f.size and f.part in ("puzzle", "either") for f in holding)
+    found = [f for f in holding if f.size or not (puzzle and f.part == "puzzle")]
     if not found:
         what = f"its fields are {_listed(fields)}" if fields else "none of its values is one"
-        meant = any(is_answer(field.name, field.values) for field in fields)
+        meant = any(vocabulary.is_answer(field.name, field.values) for field in fields)
         raise (BadInputError if meant else UnrelatedError)(f"no boards found: {what}")
     if len(found) == 1:
         return found[0], givens
@@ -183,8 +167,7 @@ def _choose(
         # With no names, the puzzle comes first, and most lines have a fuller board after it.
         by_place = first is found[0] and len(first.values) <= 1.25 * len(second.values)
         by_place = by_place and (first.is_emptier_than(second) or not (first.size and second.size))
-        named = (part_named(first.name), part_named(second.name)) in _PAIRS
-        if named if first.name or second.name else by_place:
+        if (first.part, second.part) in _PAIRS if first.name or second.name else by_place:
             return second, first
     raise BadInputError(
         f"several fields hold boards ({_listed(found)}); choose the one to check with "
@@ -192,9 +175,7 @@ def _choose(
     )
 
 
-def _named(
-    fields: Sequence[Sampled], wanted: str | None, option: str, more_follow: bool = False
-) -> Sampled | None:
+def _named(fields: Fields, wanted: str | None, option: str, more: bool = False) -> Sampled | None:
     if wanted is None:
         return None
     loose = wanted.strip().lower()
@@ -207,23 +188,20 @@ def _named(
             return matches[0]
     if part := part_of(fields, wanted):
         return part
-    if more_follow and fields and isinstance(fields[0].key, tuple):
+    if more and fields and isinstance(fields[0].key, tuple):
         return Sampled(tuple(wanted.split(".")), 0, wanted, [])  # Later objects may have it.
     error = BadInputError if _holding_boards(fields, InputOptions()) else UnrelatedError
     raise error(f"{option} {wanted[:40]!r} names no single field among {_listed(fields)}")
 
 
-def _holding_boards(fields: Sequence[Sampled], options: InputOptions) -> list[Sampled]:
+def _holding_boards(fields: Fields, options: InputOptions) -> list[Sampled]:
     """Those that, by their content or their name, may be the thing to check."""
     size = max((field.size or 0 for field in fields), default=0)
 
     def by_content(field: Sampled) -> bool:
         values = field.values[:GLANCE]
-        named = names_a_board(field.name)
-        holding = [
-            _may_hold(value, size or DEFAULT_SIZE) or (options.extract and holds_reply(value))
-            for value in values
-        ]
+        named = vocabulary.names_a_board(field.name)
+        holding = [_may_hold(value, size or DEFAULT_SIZE, options.extract) for value in values]
         # Beside larger boards, 16 small numbers are more likely an id or scores than a 4×4.
         numbers = field.size == 4 < size and not any("." * 2 in str(value) for value in values)
         lost = named and any(isinstance(v, str) and ERROR_CELL.match(v) for v in values)
@@ -234,33 +212,31 @@ def _holding_boards(fields: Sequence[Sampled], options: InputOptions) -> list[Sa
     if options.symbols and not found:
         found = [f for f in fields if any(len(tokens_of(v)) >= 16 for v in f.values[:GLANCE])]
     found = found or [f for f in fields if any(map(has_board, f.values))]
-    answers = [
-        f
-        for f in fields
-        if is_answer(f.name, f.values) and (found or options.givens_field or options.extract)
-    ]
-    found = [f for f in fields if f in found or f in answers]
-    answered = any(part_named(field.name) == "answer" for field in found)
+    expects_answers = found or options.givens_field or options.extract
+    answers = [f for f in fields if expects_answers and vocabulary.is_answer(f.name, f.values)]
+    found = [field for field in fields if field in found or field in answers]
+    answered = any(field.part == "answer" for field in found)
     return found + ([] if answered or not found else _answer_objects(fields))
 
 
-def _answer_objects(fields: Sequence[Sampled]) -> list[Sampled]:
+def _answer_objects(fields: Fields) -> list[Sampled]:
     """`"answer": {"error": "timeout"}` is an answer too, though no field of it is a board."""
     inner = defaultdict(list)
     for field in fields:
         if isinstance(field.key, tuple) and len(field.key) > 1:
             inner[field.key[0]].append(next(iter(field.values), None))
-    named = (n for n, values in inner.items() if is_answer(n, values if len(values) < 4 else ()))
+    named = (n for n, v in inner.items() if vocabulary.is_answer(n, v if len(v) < 4 else ()))
     return [Sampled((name,), 0, name, []) for name in named]
 
 
-def _may_hold(value: object, size: int) -> bool:
+def _may_hold(value: object, size: int, in_reply: bool) -> bool:
     if isinstance(value, str) and ROUNDED.fullmatch(value):
         return float(value.replace(",", ".")) > 10.0 ** min(size * size // 2, 100)
-    return holds_board(value, size) or (isinstance(value, list) and bool(_CHAT.search(str(value))))
+    is_chat = isinstance(value, list) and bool(_CHAT.search(str(value)))
+    return is_chat or holds_board(value, size) or (in_reply and holds_reply(value))
 
 
-def _listed(fields: Sequence[Sampled]) -> str:
+def _listed(fields: Fields) -> str:
     if not fields:
         return "none: the values have no fields"
     return ", ".join(map(str, fields[:12])) + ", ..." * (len(fields) > 12)

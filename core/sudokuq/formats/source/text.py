@@ -3,15 +3,14 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import TypeVar
+from itertools import chain
 
 import numpy as np
 
 from sudokuq.errors import TooLargeError
-from sudokuq.formats.options import MAX_LINE_BYTES, BrokenError
+from sudokuq.formats.notes import BrokenError
+from sudokuq.formats.options import MAX_LINE_BYTES
 
-T = TypeVar("T")
 # A line of junk costs a kilobyte while its block is read, so a block has no more lines than this.
 _BLOCK_LINES = 1 << 14
 #: As spreadsheets write one, in any language: #N/A, #REF!, #¡VALOR!, Err:502.
@@ -29,13 +28,6 @@ def head_of(blocks: Iterable[bytes], length: int) -> tuple[bytes, Iterator[bytes
     return b"".join(first), chain(first, rest)
 
 
-def peek(items: Iterable[T], count: int) -> tuple[list[T], Iterator[T]]:
-    """The first items, and an iterator that still has all of them."""
-    rest = iter(items)
-    first = list(islice(rest, count))
-    return first, chain(first, rest)
-
-
 def text_blocks(blocks: Iterable[bytes], encoding: str | None = None) -> Iterator[bytes]:
     """As UTF-8 with plain line ends. Unless it is stated, the first block past ASCII decides."""
     decoder, line, after_return = encoding and codecs.getincrementaldecoder(encoding)(), 1, False
@@ -46,9 +38,8 @@ def text_blocks(blocks: Iterable[bytes], encoding: str | None = None) -> Iterato
             text = decoder.decode(block, not block).lstrip("\ufeff").encode() if decoder else block
         except UnicodeError as error:
             line += block[: getattr(error, "start", 0)].count(b"\n")
-            raise BrokenError(
-                f"line {line}: these bytes are not {encoding}; name the encoding with --encoding"
-            ) from None
+            cause = f"these bytes are not {encoding}; name the encoding with --encoding"
+            raise BrokenError(f"line {line}: {cause}") from None
         text, after_return = text.removeprefix(b"\n" * after_return), text.endswith(b"\r")
         text = _plain_line_ends(text) if b"\r" in text else text
         line += (count := int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))))
@@ -58,12 +49,9 @@ def text_blocks(blocks: Iterable[bytes], encoding: str | None = None) -> Iterato
 
 def _plain_line_ends(text: bytes) -> bytes:
     codes = np.frombuffer(text + b"\r", np.uint8)  # Looking for two bytes is far slower.
-    lone = codes[np.flatnonzero(codes[:-1] == ord("\r")) + 1] != ord("\n")
-    return (
-        text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if lone.any()
-        else text.replace(b"\r", b"")
-    )
+    if (codes[np.flatnonzero(codes[:-1] == ord("\r")) + 1] == ord("\n")).all():
+        return text.replace(b"\r", b"")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _is_wide(block: bytes) -> bool:
