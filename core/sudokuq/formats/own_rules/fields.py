@@ -49,7 +49,7 @@ class RuleFields:
         """The record's fields that are named for rules, with objects whole again."""
         inside, way = self.inside or (None, ())
         values = {key: follow(v, way) if key == inside else v for key, v in record.items()}
-        filled = (key for key, value in values.items() if value is not None and value != "")
+        filled = (k for k, v in values.items() if (v.strip() if type(v) is str else v is not None))
         return nested((path, values[key]) for key in filled if (path := self.path(key)))
 
     def judged_by_shape(self, key: Key) -> str | None:

@@ -99,7 +99,7 @@ def _plan(container: Container, sample: _Sample, options: InputOptions, rules: R
 
 def _refuse_a_map_of_regions(frame: Frame) -> None:
     """A jigsaw's, under its puzzle: N patches of N cells."""
-    grid = frame.record(1)[BARE] if len(frame) > 1 else None
+    grid = frame.record(1).get(BARE) if len(frame) > 1 else None
     if set(Counter(spelled(tokens_of(grid))).values()) == {map_size(str(grid))}:
         raise BadInputError(
             f"line {frame.lines[1]}: this grid is a map of regions, not a board; "
