@@ -162,7 +162,7 @@ def test_every_type_of_constraint_is_drawn_and_only_the_broken_are_marked(page):
     page.fill("[name=rules]", json.dumps({"size": 4, "constraints": constraints}))
     sees(page, "#rules-in-force", "4×4")
     type_at(page, 0, f"{SMALL}\n")
-    sees(page, "#findings summary", "7 more")
+    sees(page, "#findings summary", "12 more")
     for name in BY_TYPE:
         kept, broken = (page.locator(f"#findings .{name}{s}") for s in (":not(.broken)", ".broken"))
         assert kept.count() == broken.count() > 0

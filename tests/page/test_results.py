@@ -58,7 +58,7 @@ def test_unsolved_answers_are_shown_and_the_tiles_add_up(page):
     answers = (SOLVED, f"{SOLVED[:80]}.", puzzle)
     drop(page, "answers.csv", "puzzle,answer\n" + "".join(f"{puzzle},{a}\n" for a in answers))
     sees(page, "#headline", "2 of 3 boards are not solved")
-    expect(page.locator(".counts dd")).to_have_text(["1", "2", "0", "0"])
+    expect(page.locator(".counts dd")).to_have_text(["1", "2", "0", "0", "0"])
     expect(page.locator("#findings > li")).to_contain_text(["1 cell still", "51 cells still"])
     sees(page, "#detail", "including its time in the queue")
 
