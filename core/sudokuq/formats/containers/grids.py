@@ -253,7 +253,7 @@ class Grids(NamedTuple):
     def _frame(self, grids: list[Grid], kinds: str, lines: Lines, first: int, ends: bool) -> Frame:
         starts, heights, boards, answers = list[int](), list[float](), list[object](), list[int]()
         layout, refusal = kinds.count("-") + kinds.count("_"), None
-        skipped = [at for at, kind in enumerate(kinds, first) if kind in "tc"]
+        skipped = [first + title.start() for title in re.finditer("[tc]", kinds)]
         titles = _answer_titles({at - first: lines[at - first] for at in skipped})
         for rows, unplaced in grids:
             own = kinds[rows[0] : rows[-1] + 1]
