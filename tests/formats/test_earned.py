@@ -55,6 +55,8 @@ def a_map(random, size):
 def cells_referred_to(random, size):
     pairs = [[random.randrange(size), random.randrange(size)] for _ in range(random.randint(2, 5))]
     names = [f"r{row + 1}c{column + 1}" for row, column in pairs]
+    lettered = [f"{'ABCDEFGHI'[row]}{column + 1}" for row, column in pairs]
+    numbered = [[at, at + 1, at + size] for at in random.sample(range(size, size * 3 - 1), 3)]
     return random.choice(
         [
             names,
@@ -71,6 +73,11 @@ def cells_referred_to(random, size):
             [{"row": row, "col": column} for row, column in pairs],
             {"x": pairs[0][0], "y": pairs[0][1]},
             json.dumps({"parts": pairs}),
+            lettered,
+            "+".join(lettered) + "=12",
+            numbered,
+            [{"indices": cells, "total": 12} for cells in numbered],
+            "Digits must differ along both diagonals.",
             *[a_map(random, size)] * 4,
         ]
     )
@@ -83,6 +90,7 @@ HARMLESS = [
     lambda random: random.randbytes(random.choice([6, 16, 20, 32])).hex(),
     lambda random: str(uuid.UUID(bytes=random.randbytes(16))),
     lambda random: f"https://example.org/p/{random.randrange(999)}?page=2",
+    lambda random: random.choice(["https://example.org/r1c1", "Killer Monday", "A4", "4-5 min"]),
     lambda random: "Flat 2, 14 Mill Road, Leeds",
     lambda random: random.sample(["hard", "killer", "x-wing", "weekly"], 2),
     lambda random: random.choice(["Nice one, took me 2 hours", "Round 3, table 1", "Café №5"]),
@@ -263,6 +271,30 @@ READINGS = {
     "a link in a sentence": (f"Try {KILLER_LINK} today\n{SMALL_GRID}", "ms"),
     "another editor's link above a grid": (f"https://sudokupad.app/abc123\n{grid(SOLVED)}", "ms"),
     "cages under a grid": (f"{grid(SOLVED)}\nCage of 15: r1c1 r1c2\n", "sm"),
+    "cages by letters under a grid": (f"{grid(SOLVED)}\nA1 A2 = 3\n", "sm"),
+    "a variant above a grid": (f"variant: diagonal\n{grid(SOLVED)}", "ms"),
+    "a rule in words under a grid": (f"{grid(SOLVED)}\nAnti-knight rules apply.\n", "sm"),
+    "rules above a header": (f"Rules: lines rise, always\nid,board\n1,{SOLVED}\n", "ms"),
+    "the normal rules above a grid": (f"Rules: normal rules. Have fun!\n{grid(SOLVED)}", "s"),
+    "flags in other words": (
+        objects(*({"board": SOLVED, name: True} for name in ("knights_move", "isX", "x"))),
+        "uus",
+    ),
+    "a puzzle and its answer in a JSON list": (json.dumps([nested(PUZZLE), nested(NEARLY)]), "i"),
+    "answers by name": (f"puzzle {PUZZLE}\nana {SOLVED}\nbo {OTHER}\n", "si"),
+    "a puzzle, its solution and a broken copy": (lines([PUZZLE, SOLVED, "2" + SOLVED[1:]]), "vsi"),
+    "a sheet of answers beside one of puzzles": (
+        workbook(Puzzles=[[PUZZLE]], Solutions=[[OTHER]]),
+        "vm",
+    ),
+    "a sheet of answers that has its puzzles": (
+        workbook(Puzzles=[[PUZZLE]], Solutions=[["puzzle", "solution"], [PUZZLE, SOLVED]]),
+        "vs",
+    ),
+    "rows of units and of averages": (
+        f"id,board,clues,time\n,,count,s\n1,{SOLVED},81,2\nAverage,,81,2\nSource: us,,,\n",
+        "s",
+    ),
     "rules beside a list": (
         json.dumps({"lines": [["r1c1", "r2c2"]], "boards": [SOLVED] * 2}),
         "uu",
@@ -373,7 +405,7 @@ READINGS = {
     "a solution in a cage": (json.dumps(KILLER | {"cage": [{"value": f"solution: {SMALL}"}]}), "i"),
     **{
         f"the remark {r!r}": (with_remark(r), "s")
-        for r in ("  <- check this", " (row 3)", " -- done", "  looks right")
+        for r in ("  <- check this", " (row 3)", " -- done", "  looks right", "  # check r1c3")
     },
     "a remark in a further column": (with_remark(",checked", ","), "s"),
 }
@@ -387,7 +419,9 @@ def test_reading(read, name):
 
 BOOK = lines(f"Puzzle {n}\n{grid(PUZZLE)}" for n in range(2))
 REFUSALS = {
-    "may answer the grid before it.*--givens-field none": f"{grid(PUZZLE)}\n{grid(OTHER)}",
+    "may answer a puzzle near it.*--givens-field none": f"{grid(PUZZLE)}\n{grid(OTHER)}",
+    "line 3: this may answer a puzzle": lines([PUZZLE, OTHER[:40] + "." * 41, NEARLY, OTHER]),
+    "line 11: this may answer a puzzle": "\n".join(map(grid, (PUZZLE, SOLVED, OTHER))),
     "line 2: .* no pair": f"{BOOK}Solution 1\n{grid(SOLVED)}Solution 2\n{grid(SOLVED)}",
     "no puzzle is next to this answer": f"{BOOK * 200}Solution 1\n{grid(OTHER)}",
     r"several fields hold boards \(1, 2\)": lines([f"{PUZZLE} {PUZZLE}"] * 3),
@@ -525,6 +559,11 @@ def test_messages_that_help(read):
     found = read(lines([SOLVED, SOLVED, SMALL, short, "https://sudokupad.app/abc123"]))
     for verdict, words in zip(found[2:], ("--size any", "leading zeros", "SudokuPad"), strict=True):
         assert words in verdict["error"]["message"]
+    (lost,) = read(workbook(data=[["#REF!", *in_cells(PUZZLE)[0][1:]], *in_cells(PUZZLE)[1:]]))
+    assert "a formula that failed, or was never computed) at row 0" in lost["error"]["message"]
+    rule, _ = read(f"Is r4c5 a 7?\n{grid(SOLVED)}")
+    assert "start this line with #" in rule["error"]["message"]
+    assert letters(read(f"#Is r4c5 a 7?\n{grid(SOLVED)}")) == "s"
     keys = {"diagonal-": True, "minimum": [{"cell": "R1C4"}], "maximum": [{"cell": "R1C1"}]}
     keys["clone"] = [{"cells": ["R1C1"], "cloneCells": ["R1C2"]}]
     violations = validate(SMALL, rules=fpuzzle(**keys)).violations

@@ -124,8 +124,10 @@ class _Reader:
 def _may_be_board(aside: Aside, plan: Plan) -> bool:
     value, size = aside.value, plan.notation.size
     text = value if isinstance(value, str) and value.strip(" -=_.*") else ""  # Not a border.
+    title = str(value[0]) if isinstance(value, list) and len(value) == 1 else ""
     is_board = likeness.board_size(text) or likeness.holds_board(value, size)
-    return bool(is_board) or likeness.holds_row(text, size) or likeness.may_bear_on_boards(text)
+    bears = likeness.may_bear_on_boards(text) or likeness.may_be_a_rule(title)
+    return bool(is_board) or bears or likeness.holds_row(text, size)
 
 
 def read_columns(frame: Frame, plan: Plan) -> tuple[list[Section], list[Any]]:

@@ -4,6 +4,7 @@ Several inputs are one stream of boards. One that is broken is a finding, and th
 """
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -21,12 +22,13 @@ from sudokuq.formats.batches import batches_of
 from sudokuq.formats.frame import BARE, Container, Frame
 from sudokuq.formats.notes import Account, BrokenError, Door, EmptyError, Notes, UnrelatedError
 from sudokuq.formats.options import HEAD_BYTES, InputOptions
-from sudokuq.formats.plan import Plan
+from sudokuq.formats.plan import Plan, Role
 from sudokuq.formats.replies import final_board
 from sudokuq.formats.sniff.container import array_container, binary_kind, refusal_of, text_container
 from sudokuq.formats.source import paths
 from sudokuq.formats.source.paths import Source, unreadable
 from sudokuq.formats.source.text import head_of, text_blocks
+from sudokuq.formats.vocabulary import part_named
 from sudokuq.rules.job import JobRules
 from sudokuq.rules.options import NO_RULES, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE, resolve
@@ -127,23 +129,22 @@ class BoardFiles:
         empty = Section(job.usual, np.zeros((1, job.usual.size**2), np.uint8))
         parts = chain(early, [first] if first else [], found)
         batches = (Batch([empty], p) if isinstance(p, Labels) else p for p in parts)
-        heading = self._heading()
-        headed = (Batch(b.sections, replace(b.labels, heading=heading)) for b in batches)
-        return BoardStream(job, headed, run.notes.kept)
-
-    def _heading(self) -> Heading:
         only = self.sources[0]
         is_file = len(self.sources) == 1 and only.open and only.name != "-" and self.door != "http"
-        return Heading(tuple(dict.fromkeys(self.options.keep)), _name(only) if is_file else None)
+        heading = Heading(tuple(dict.fromkeys(self.options.keep)), _name(only) if is_file else None)
+        headed = (Batch(b.sections, replace(b.labels, heading=heading)) for b in batches)
+        return BoardStream(job, headed, run.notes.kept)
 
 
 class _Run:
     def __init__(self, files: BoardFiles, rules: RuleOptions) -> None:
         self._files, self._rules, self._told = files, rules, ""
+        #: Files or sheets named for answers, each with the one beside it that is named for puzzles.
+        self._parted: dict[Source, str] = {}
         self.notes = Notes(files.door, files.notify)
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
-        stored, unpacked = (_telling(tell) for tell in (files.advance, files.charge))
+        stored, unpacked = (partial(_telling, tell) for tell in (files.advance, files.charge))
         self._argument_size = size = sniff.stated_size(files.options, rules)
         self.reader = Reader(files.options, rules, size, stored, unpacked)
 
@@ -164,6 +165,11 @@ class _Run:
             alike = (s for s in sources if splitext(s.name)[1] == extension)
             return any(self._holds_boards(source) for source in alike if source.optional)
 
+        parts = {s: part_named(re.split("[/#]", s.name)[-1]) for s in sources if s.optional}
+        answers = {source for source in parts if parts[source] == "answer"}
+        puzzles = (s for s in parts if parts[s] == "puzzle" and self._holds_boards(s))
+        if answers and not self._files.options.givens_field and (found := next(puzzles, None)):
+            self._parted = dict.fromkeys(answers, found.title)
         for source in sources:
             name = _name(source)
             try:
@@ -202,6 +208,11 @@ class _Run:
         yield from self._several(used) if len(used) > 1 else self._one(used[0], name)
 
     def _boards(self, reading: Reading, source: Source, name: str | None) -> Iterator[Batch]:
+        if source in self._parted and Role.GIVENS not in reading.plan.by_role:
+            raise BadInputError(
+                f"these may answer the puzzles in {self._parted[source]}; put each beside its "
+                "puzzle in one table, or check each board alone with --givens-field none"
+            )
         if str(reading.plan) != self._told:  # A folder of like files is explained once.
             self._told = str(reading.plan)
             self.notes.add(f"reading {source.title} as {self._told}")
@@ -236,10 +247,7 @@ def _name(source: Source) -> str:
     return source.name.encode(errors="replace").decode()  # A path need not be Unicode.
 
 
-def _telling(tell: Callable[[int], object]) -> Callable[[Iterable[bytes]], Iterator[bytes]]:
-    def blocks(passing: Iterable[bytes]) -> Iterator[bytes]:
-        for block in passing:
-            tell(len(block))
-            yield block
-
-    return blocks
+def _telling(tell: Callable[[int], object], blocks: Blocks) -> Blocks:
+    for block in blocks:
+        tell(len(block))
+        yield block

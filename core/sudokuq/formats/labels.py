@@ -10,13 +10,12 @@ from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.formats.frame import Frame, Key, Record, name_of, nested, values_of
 from sudokuq.formats.literals import Fraction
-from sudokuq.formats.options import MAX_ID_LENGTH
+from sudokuq.formats.options import MAX_ID_LENGTH, MAX_JSON_DEPTH, within
 from sudokuq.formats.plan import Field
 
 # How a workbook's number of 16 digits is written, so that it is not taken for a 4×4 board.
 _IN_FULL = re.compile(r"(\d)\.(\d{15})E\+15")
 MAX_METADATA_BYTES = 16_384
-_DEEPEST = 64
 _PLAIN = {str, int, bool, type(None)}
 
 
@@ -26,11 +25,9 @@ def encode_ids(values: Sequence[Any], lines: Sequence[int] = ()) -> list[bytes]:
         return (b'"%d" ' * len(values) % tuple(values)).split()
     texts = [v if type(v) is str or v is None else _as_text(v) for v in values]
     joined = "".join(filter(None, texts))
-    if len(longest := max(filter(None, texts), key=len, default="")) > MAX_ID_LENGTH:
-        place = f"line {lines[texts.index(longest)]}: " if any(lines) else ""
-        raise TooLargeError(
-            f"{place}an id has {len(longest):,} characters; the limit is {MAX_ID_LENGTH}"
-        )
+    longest = max(filter(None, texts), key=len, default="")
+    place = f"line {lines[texts.index(longest)]}: " if longest and any(lines) else ""
+    within(MAX_ID_LENGTH, len(longest), f"{place}characters in an id")
     if "E+" in joined:
         texts = [m[1] + m[2] if (m := _IN_FULL.fullmatch(t or "")) else t for t in texts]
     if not joined.isascii():  # Half of a surrogate pair is not text.
@@ -60,25 +57,23 @@ def encode_metadata(value: object) -> bytes:
         kind = "null" if value is None else type(value).__name__
         raise BadInputError(f"metadata must be a JSON object, not {kind}")
     try:
-        plain = _plain(value, _DEEPEST)
+        plain = _plain(value, 0)
         compact = json.dumps(plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         length = len(compact.encode())
     except (TypeError, ValueError) as error:
         raise BadInputError(f"metadata must be JSON: {str(error)[:100]}") from None
-    if length > MAX_METADATA_BYTES:
-        raise TooLargeError(f"metadata has {length:,} bytes; the limit is {MAX_METADATA_BYTES:,}")
+    within(MAX_METADATA_BYTES, length, "bytes of metadata")
     return json.dumps(plain, separators=(",", ":")).encode()
 
 
 def _plain(value: object, depth: int) -> object:
-    if depth < 0:
-        raise TooLargeError(f"metadata is nested deeper than the limit of {_DEEPEST}")
+    within(MAX_JSON_DEPTH, depth, "levels of nested metadata")
     if isinstance(value, Mapping):
         if not all(isinstance(key, str) for key in value):
             raise ValueError("its keys must be text")
-        return {key: _plain(member, depth - 1) for key, member in value.items()}
+        return {key: _plain(member, depth + 1) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, depth - 1) for item in value]
+        return [_plain(item, depth + 1) for item in value]
     return float(value) if isinstance(value, Fraction) else value
 
 

@@ -39,8 +39,7 @@ class InputOptions:
             b"\0\0\0\0".decode(self.encoding or "ascii")
         except (LookupError, ValueError):
             raise BadInputError(f"--encoding {str(self.encoding)[:40]!r} is unknown") from None
-        if len(self.keep) > MAX_KEPT_FIELDS:
-            raise TooLargeError(f"at most {MAX_KEPT_FIELDS} fields can be kept")
+        within(MAX_KEPT_FIELDS, len(self.keep), "fields to keep")
 
     @property
     def format(self) -> str | None:

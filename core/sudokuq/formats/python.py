@@ -58,8 +58,10 @@ def stream_of(
     extract: bool = False,
 ) -> BoardStream:
     boards, givens, ids = (from_column(values) for values in (boards, givens, ids))
-    if extract:
-        boards = _final_boards(boards)
+    if extract and isinstance(boards, BoardFiles):
+        boards = replace(boards, options=replace(boards.options, extract=True))
+    elif extract and isinstance(boards, Iterable) and not isinstance(boards, str | bytes | Mapping):
+        boards = map(in_reply, boards)
     if isinstance(givens, list | tuple) and any(map(may_be_puzzle, givens[:SAMPLE_LENGTH])):
         boards, givens = _beside_their_puzzles(boards, givens), None
     if givens is None:
@@ -103,9 +105,7 @@ def read_one(board: object, size: int | None) -> tuple[int, bytes]:
 
 
 def one_board(board: object, rules: RuleOptions, givens: object) -> BoardStream:
-    if givens is None:
-        return _from_values([board], [[board]], rules)
-    item = _item(board, givens)
+    item = board if givens is None else _item(board, givens)
     return _from_values([item], [[item]], rules)
 
 
@@ -114,13 +114,6 @@ def in_reply(value: object) -> object:
     if isinstance(value, Mapping) and "board" in value:
         return {**value, "board": final_board(value["board"])}
     return final_board(value)
-
-
-def _final_boards(replies: Boards) -> Boards:
-    if isinstance(replies, BoardFiles):
-        return replace(replies, options=replace(replies.options, extract=True))
-    is_many = isinstance(replies, Iterable) and not isinstance(replies, str | bytes | Mapping)
-    return map(in_reply, replies) if is_many else replies
 
 
 def _item(board: object, givens: object) -> dict[str, object]:
@@ -145,14 +138,6 @@ def _as_classic(board: object, size: int | None) -> bytes | None:
         return None
 
 
-def _notation(*columns: Sequence[object], size: int | None) -> Notation:
-    values = [value for column in columns for value in column]
-    # Detection would cost far more than checking a few classic boards.
-    if all(_as_classic(value, size) for value in values):
-        return in_numbers(DEFAULT_SIZE)
-    return detect_notation(values, size or detect_size(*columns), None)
-
-
 def _stream(boards: Boards, rules: RuleOptions, name: str, of_replies: bool = False) -> BoardStream:
     if type(boards) is list and len(boards) == 1:
         return _from_values(boards, [boards], rules)
@@ -170,7 +155,7 @@ def _stream(boards: Boards, rules: RuleOptions, name: str, of_replies: bool = Fa
     rest = iter(boards)
     first = _next_values(rest, max(SIZE_BY_CELLS) + 1)
     if not of_replies and _is_single(first, rules.fixed_size):
-        raise _single_board(name)
+        raise BadInputError(f"{name} takes many boards, and this is one board; put it in a list")
     count = _CELLS_A_FRAME // (len(tokens_of(first[0])) or DEFAULT_SIZE**2) if first else 1
     more = iter(lambda: _next_values(rest, min(count, _MOST_IN_A_FRAME)), [])
     return _from_values(first[:SAMPLE_LENGTH], chain([first] if first else [], more), rules)
@@ -190,9 +175,7 @@ def _has_objects(values: list[object]) -> bool:
     return any(issubclass(kind, Mapping) for kind in {*map(type, values)} - {str, list})
 
 
-def _from_values(
-    first: list[object], parts: Iterable[list[object]], rules: RuleOptions
-) -> BoardStream:
+def _from_values(first: list[Any], parts: Iterable[list[Any]], rules: RuleOptions) -> BoardStream:
     if len(first) == 1 and rules.has_only_units and (digits := _as_classic(first[0], rules.size)):
         # One classic board is what back ends send all day, and it needs no plan.
         job = rules.resolve(DEFAULT_SIZE)
@@ -206,7 +189,9 @@ def _from_values(
         usual = [record for record in records if not states_a_size(record, _ITEM_RULES)]
         layers = ([record.get((key,)) for record in usual] for key in ("givens", "board"))
         size = detect_size(*layers, givens, boards)
-    notation = _notation(givens, boards, size=size)
+    notation = in_numbers(DEFAULT_SIZE)  # Detection costs far more than checking a few boards.
+    if not all(_as_classic(value, size) for value in givens + boards):
+        notation = detect_notation(givens + boards, size or detect_size(givens, boards), None)
     plan = Plan(notation, rules, notations_from(boards + givens), carrying=[""] * carries)
     with_items = replace(plan, fields=_ITEM_FIELDS, rule_fields=_ITEM_RULES)
     frames = (
@@ -237,7 +222,7 @@ def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStre
     shape, has = array.shape, f"{name} has the shape {array.shape}"
     square = array.ndim == 2 and shape[0] == shape[1]
     if square_is_single(shape[0], rules.fixed_size) if square else array.ndim == 1 and len(array):
-        raise _single_board(name)
+        raise BadInputError(f"{name} takes many boards, and this is one board; put it in a list")
     is_stack = array.ndim == 2 or (array.ndim == 3 and shape[1] == shape[2])
     if not (size := SIZE_BY_CELLS.get(prod(shape[1:]) if is_stack else 0)):
         raise BadInputError(f"{has}; it must be (n, N, N) or (n, N*N), N from 4 to 25")
@@ -260,10 +245,6 @@ def _from_frames(frames: Iterable[tuple[Frame, Plan]], usual: Plan) -> BoardStre
         notes.extend(note.replace("--ignore", "ignore=") for note in account.notes())
 
     return BoardStream(usual.job, batches(), notes)
-
-
-def _single_board(name: str) -> BadInputError:
-    return BadInputError(f"{name} takes many boards, and this is one board; put it in a list")
 
 
 def _is_single(items: list[Any], size: int | None) -> bool:

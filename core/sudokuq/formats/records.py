@@ -16,7 +16,7 @@ from sudokuq.formats.cells import likeness
 from sudokuq.formats.cells.notation import Notation, in_numbers
 from sudokuq.formats.cells.tokens import MalformedError
 from sudokuq.formats.fpuzzles.converting import rules_of
-from sudokuq.formats.fpuzzles.finding import board_of, may_be_puzzle, puzzle_in
+from sudokuq.formats.fpuzzles.finding import Puzzle, board_of, may_be_puzzle, puzzle_in
 from sudokuq.formats.frame import BARE, Aside, Key, Record, name_of
 from sudokuq.formats.literals import follow
 from sudokuq.formats.own_rules.loose import own_rules
@@ -31,6 +31,7 @@ from sudokuq.rules.sections import OwnRules, Section, with_clues
 #: A 9×9 grid with spaces fits whole.
 MOST_CHARACTERS = 200
 GIVENS = "givens: "
+_MAY_BE_A_RULE = "this may state a rule; give the rule with --rules, and start this line with #"
 
 
 class Read(NamedTuple):
@@ -39,12 +40,6 @@ class Read(NamedTuple):
     rules: BoardRules
     cells: bytes
     givens: bytes | None
-
-
-class _Puzzle(NamedTuple):
-    board: object
-    rules: RuleOptions
-    has_solution: bool
 
 
 def read_record(record: Record, plan: Plan) -> Read:
@@ -162,27 +157,25 @@ def pick(record: Record, field: Field, plan: Plan) -> object:
 
 def _open_puzzles(values: list[object]) -> tuple[RuleOptions, bool]:
     """Take the rules out of any f-puzzles puzzle among these. Says whether the board was one."""
-    in_board, *in_givens = (
+    (board, rules), *in_givens = (
         _opened_text(value) if isinstance(value, str) and may_be_puzzle(value) else _opened(value)
         for value in values
     )
-    rules = NO_RULES
-    if in_givens and in_givens[0]:
-        rules = in_givens[0].rules
+    if board:
+        values[0] = board_of(board)
+        rules = replace(rules, clues=rules.clues if "solution" in board else None, solution=None)
+    if in_givens and in_givens[0][0]:
+        rules = in_givens[0][1].beneath(rules)
         del values[1]
-    if in_board:
-        values[0], its_rules, has_solution = in_board
-        clues = its_rules.clues if has_solution else None
-        rules = rules.beneath(replace(its_rules, clues=clues, solution=None))
-    return rules, bool(in_board)
+    return rules, bool(board)
 
 
-def _opened(value: object) -> _Puzzle | None:
+def _opened(value: object) -> tuple[Puzzle | None, RuleOptions]:
     try:
         puzzle = puzzle_in(value)
     except BadInputError as error:
         raise MalformedError("bad_record", str(error)) from None
-    return _Puzzle(board_of(puzzle), rules_of(puzzle), "solution" in puzzle) if puzzle else None
+    return puzzle, rules_of(puzzle) if puzzle else NO_RULES
 
 
 # Many answers to one puzzle may each bring its link.
@@ -203,9 +196,11 @@ def _digits(notation: Notation, value: object, plan: Plan) -> bytes:
     try:
         return notation.digits(value)
     except MalformedError as error:
-        if plan.by_role[Role.BOARD].is_reply or not looks_like_a_reply(value):
-            raise
-        raise MalformedError(error.fault.code, NEEDS_EXTRACT) from None
+        if not plan.by_role[Role.BOARD].is_reply and looks_like_a_reply(value):
+            raise MalformedError(error.fault.code, NEEDS_EXTRACT) from None
+        if isinstance(value, str) and likeness.may_be_a_rule(value):
+            raise MalformedError("bad_record", _MAY_BE_A_RULE) from None
+        raise
 
 
 def _givens(notation: Notation, values: list[object]) -> bytes | None:

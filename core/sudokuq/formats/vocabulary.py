@@ -28,6 +28,7 @@ _BY_OUR_NAME = {
     "region": "extraregion",
     "regions": "jigsaw irregular squiggly nonomino regionmap",
     "diagonal": "x",
+    "anti-knight": "knightsmove knightmove",
     "windoku": "hyper",
     "disjoint": "disjointgroup",
     "thermometer": "thermo greaterthan inequality inequalitie",
@@ -42,7 +43,7 @@ _BY_OUR_NAME = {
     "contains": "quadruple",
     "": "skyscraper samurai miracle asterisk argyle girandola centerdot antiqueen entropic xsum "
     "antidiagonal dutchwhisper regionsum zipper nabner lockout modular toroidal battenburg sukaku "
-    "futoshiki kenken sujiken magicsquare yinyang fog frame outside chao",
+    "futoshiki kenken sujiken magicsquare yinyang fog frame outside chao rowsum colsum columnsum",
 }
 #: Each with what must be among a board's rules for it to have been checked.
 RULES = {word: ours for ours, words in _BY_OUR_NAME.items() for word in words.split()}
@@ -64,9 +65,12 @@ _IN_THE_NORMAL_RULES = re.compile(
     r"|subgrid|region|square|just)s?"
 )
 _SAYS_NOTHING_NEW = re.compile(
-    r"\b(?:(?:must|may|do|can) ?not repeat|(?:without|no) (?:repe|duplic)\w+"
+    r"\b(?:(?:must|may|do|can) ?not repeat|(?:without|no) (?:repe|duplic)\w+|have fun|good luck|n/a"
     r"|1 ?(?:-|–|to|through) ?\d\d?|\d\d? ?[x×] ?\d\d?)\b|['\u2019]s\b"
 )
+_DEMANDS = ("must", "cannot", "can't", "may not", "add up", "sum to", "appl", "rule", "variant")
+_OF_A_VARIANT = re.compile(r"\b(?:diagonal|knight|king|cage|killer|thermo|arrow|jigsaw|kropki)")
+_HEADED = re.compile(r"\W*(?:rules?|ruleset|variant)\s*(?:[:=]|[,;\t](?!.*[,;\t]))(.*)")
 _KIND = re.compile(r"(puzzle|sudoku|variant|game|)(type|kind|mode|category|varia(?:nt|tion))s?")
 
 
@@ -136,7 +140,8 @@ def rule_word(text: str) -> str:
 def rule_in(name: str) -> str | None:
     """The word for the rule that a field is named after. `x` is more likely a coordinate."""
     words = [rule_word(name), *rules_named(" ".join(words_of(name)))[0].values()]
-    return next((w for w in words if w in RULES and w != "x" and not EVERYDAY.fullmatch(w)), None)
+    words = [word for word in words if word != "x" or field_name(name) in ("isx", "sudokux")]
+    return next((word for word in words if word in RULES and not EVERYDAY.fullmatch(word)), None)
 
 
 def names_the_rules(name: str) -> bool:
@@ -163,6 +168,17 @@ def rules_named(label: str) -> tuple[dict[str, str], list[str]]:
         elif not (_PLAIN.fullmatch(name.lower()) or name.isdecimal()):
             rest.append(name)
     return named, rest
+
+
+def has_rule_words(text: str) -> bool:
+    return any(word in text for word in _DEMANDS)
+
+
+def words_a_rule(text: str) -> bool:
+    """`Rules: ...` and `the diagonals must differ` do; the title `Killer Monday` does not."""
+    if headed := _HEADED.fullmatch((text := text.lower()).rstrip(",;\t")):
+        return states_a_rule(headed[1]) and not names_a_board(headed[1])
+    return " " in text and has_rule_words(text) and bool(_OF_A_VARIANT.search(text))
 
 
 def states_a_rule(text: object) -> bool:

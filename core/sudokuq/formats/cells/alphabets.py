@@ -39,11 +39,7 @@ def spelled(tokens: Tokens) -> Sequence[str]:
     """Each cell in its one spelling, in upper case."""
     if isinstance(tokens, str) and tokens.isascii():
         return tokens.upper()
-    return [_spelled(t) if type(t) in (str, int) else normal(t).upper() for t in tokens]
-
-
-def _spelled(token: str | int) -> str:
-    return _USUAL.get(token) or normal(token).upper()
+    return [(type(t) in (str, int) and _USUAL.get(t)) or normal(t).upper() for t in tokens]
 
 
 _USUAL = {t: str(t).upper() for t in (*range(26), *map(str, range(26)), *ascii_letters, *"._")}

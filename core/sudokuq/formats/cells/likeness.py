@@ -12,8 +12,8 @@ from sudokuq.formats.fpuzzles.finding import board_in, carries_a_puzzle, foreign
 from sudokuq.formats.frame import Column, Spans, values_of
 from sudokuq.formats.literals import opened
 from sudokuq.formats.source.text import ERROR_CELL
-from sudokuq.formats.vocabulary import names_a_reply
-from sudokuq.rules.ruleset import MAX_SIZE, SIZES
+from sudokuq.formats.vocabulary import has_rule_words, names_a_reply, words_a_rule
+from sudokuq.rules.ruleset import DEFAULT_SIZE, MAX_SIZE, SIZES
 
 SIZE_BY_CELLS = {size * size: size for size in SIZES}
 _PROSE = re.compile(r"[a-z]{3} [a-z]{2,20} [a-z]{2}")
@@ -30,13 +30,19 @@ _CELL = re.compile(r"(?i)(?<![^\W_])(?:r(?:ow)? ?\d\d?[ ,_]{0,2}c(?:ol|olumn)? ?
 _PAIR = re.compile(
     r"""(?<![\w.,'"-])(?<!\d, |['"], )['"]?(\d+)['"]?, ?['"]?(\d+)['"]?(?![\w.'"]|, ?['"]?\d)"""
 )
-_BRACKETED_PAIR = re.compile(r"[\[(]\d+, ?\d+[\])]")
+# A line needs more, as A1 A2 or 1, 2 could be a heading.
+_CELLS_IN_A_LINE = re.compile(r"(?i)[\[(]\d+, ?\d+[\])]|\b[a-p]\d[ +,]+[a-p]\d ?[=:] ?\d")
+_LETTERED = re.compile(r"(?i)(?<![\w/.%-])[a-p](?:1\d|[1-9])[^\w/.%]{1,4}[a-p](?:1\d|[1-9])\b")
+_NUMBERED = re.compile(r"(?<![\w.:-])\d{1,3}+(?:[,+ -] ?\d{1,3}+(?![\w.]))+")
 # Half of {"row": 0, "col": 1} is enough, since a container may have taken the object apart.
-_COLUMN = re.compile(r"(?i)[.'\"](?:col|column|c|y|cell|cells(?=\W{1,4}\[))\W{1,5}(\d+)(?![\w.])")
+_COLUMN = re.compile(
+    r"(?i)[.'\"](?:(?:col|column|y)[12]?|c|cell|cells(?=\W{1,4}\[))\W{1,5}(\d+)(?![\w.])"
+)
 # An object as text, with a key that is plainly a rule.
 _RULE_KEY = re.compile(r"""["'](?:constraints|cages|variants|regions)["']: ?(?:\[(?!\])|["'])""")
-# Each of the above has one of these, which are quick to look for.
-_HINTS = [*map(re.compile, (r"r(?:ow)? ?\d", r",\W{0,2}\d", r"\{"))]
+# A value that refers to cells has one of these, whatever its digits are.
+_HINTS = [*map(re.compile, (r"r(?:ow)? ?\d", r",\W{0,2}\d", r"\{")), _LETTERED, _NUMBERED]
+_SAME_DIGITS = str.maketrans("023456789", "1" * 9)
 _INSIDE = re.compile(r"""(?<=["'])[^"']{16,}+|\[[\[\]\d\s,-]{31,}+""")
 _LABEL = re.compile(r"""[^\s,;|/\[\]()"']+""")
 _NO_LABEL = frozenset([*".0-_*", "-1", "None", "null", "False", "false"])
@@ -190,12 +196,13 @@ def square_is_single(count: int, size: int | None) -> bool:
 
 
 def refers_to_cells(name: str, value: object, size: int = MAX_SIZE) -> bool:
-    """By names such as r1c1, by pairs of coordinates, or by a label for each cell."""
-    text = str(value)
+    """By names such as r1c1 or A1, by coordinates or numbers, by a label for each, or in words."""
+    text = re.sub(r"https?://[^\s\"']*", " ", whole := str(value))
     if value is None or (names_a_reply(name) and not text.lstrip().startswith(("[", "{"))):
         return False
-    whole = f"{name}: {text}"
-    if _CELL.search(whole) or carries_a_puzzle(text) or _RULE_KEY.search(text):
+    if carries_a_puzzle(whole) or _RULE_KEY.search(text) or words_a_rule(text):
+        return True
+    if _CELL.search(whole := f"{name}: {text}") or _LETTERED.search(text) or _touch(text, size):
         return True
     pairs = [(int(row[:9]), int(column[:9])) for row, column in _PAIR.findall(text)]
     # One pair alone is more likely a score, or the sides of the board or of its boxes.
@@ -210,10 +217,27 @@ def refers_to_cells(name: str, value: object, size: int = MAX_SIZE) -> bool:
     return any(found == size or (found and size == MAX_SIZE) for found in map(map_size, parts))
 
 
+def _touch(text: str, size: int) -> bool:
+    """Whether this has groups of numbers that, as cells counted row by row, are neighbours."""
+    found = _NUMBERED.findall(re.sub(r"(?<=\d)', '(?=\d+')", ",", text[:4000]))  # YAML's are text.
+    runs = [[*map(int, re.findall(r"\d+", run))] for run in found]
+    side = size if size < MAX_SIZE else DEFAULT_SIZE
+    steps = [way * step for step in (1, side - 1, side, side + 1) for way in (1, -1)]
+    near = [not {n + step for step in steps}.isdisjoint(run) for run in runs for n in run]
+    grouped = len(runs) > 1 or re.search(r"\[\s*[\[{\"']", text)
+    # Beyond the last digit, as rows and candidates are not; and up to 99, for row and column.
+    fit = grouped and runs and side < max(map(max, runs)) <= max(side * side, 99)
+    return bool(fit) and max(map(len, runs)) <= 2 * side and sum(near) * 3 > len(near) * 2
+
+
+def may_be_a_rule(line: str) -> bool:
+    return bool(_CELLS_IN_A_LINE.search(line) or _CELL.search(line)) or words_a_rule(line)
+
+
 def may_bear_on_boards(line: str) -> bool:
     """Whether a line between boards is more than a title: a rule, a link, or a lost cell."""
-    found = (pattern.search(line) for pattern in (_BRACKETED_PAIR, _CELL, ERROR_CELL))
-    return any(found) or carries_a_puzzle(line) or bool(foreign_link(line))
+    has_link = carries_a_puzzle(line) or foreign_link(line)
+    return bool(has_link or ERROR_CELL.search(line)) or may_be_a_rule(line)
 
 
 def referring(name: str, column: Column, size: int) -> list[int]:
@@ -223,8 +247,9 @@ def referring(name: str, column: Column, size: int) -> list[int]:
     else:  # A collection's shared value is one object, which is written out once.
         texts = [str(value) for value in {id(v): v for v in values_of(column)}.values()]
         text, longest = "\0".join(texts).lower(), max(map(len, texts))
-    hinted = refers_to_cells(name, 1, size) or any(hint.search(text) for hint in _HINTS)
-    if not (hinted or longest >= min(size, 9) ** 2):
+    shapes = "\0".join({*text.translate(_SAME_DIGITS).split("\0")})
+    hinted = has_rule_words(shapes) or any(hint.search(shapes) for hint in _HINTS)
+    if not (hinted or longest >= min(size, 9) ** 2 or refers_to_cells(name, 1, size)):
         return []
     values = values_of(column)
     keys = [value if type(value) is str else id(value) for value in values]

@@ -119,9 +119,9 @@ class Notation(NamedTuple):
         digit = None if packed and str(token).isspace() else self.alphabet.digit(token)
         if digit is None:
             row, column = divmod(at, self.size)
-            shown = token[:20] if isinstance(token, str) else alphabets.normal(token)
+            shown = _quoted(token[:20] if isinstance(token, str) else alphabets.normal(token))
             cause = f"is neither one of {self.alphabet} nor an empty cell"
-            raise MalformedError("bad_symbol", f"{shown!r} at row {row}, column {column} {cause}")
+            raise MalformedError("bad_symbol", f"{shown} at row {row}, column {column} {cause}")
         return digit
 
     def _misfit(self, tokens: Tokens) -> MalformedError:
@@ -135,8 +135,8 @@ class Notation(NamedTuple):
             return MalformedError("bad_record", "a board inside other text; give the board alone")
         like_a_board = count in SIZE_BY_CELLS or (text and not text.strip(".0123456789"))
         if not like_a_board and cell_share(tokens, self.alphabet.symbols) < 0.5:
-            text = text or " ".join(map(alphabets.normal, tokens[:15]))
-            return MalformedError("bad_record", f"no board here, only the text {text[:30]!r}")
+            shown = (text or " ".join(map(alphabets.normal, tokens[:15])))[:30]
+            return MalformedError("bad_record", f"no board here, only the text {_quoted(shown)}")
         message = f"{count} cells, but a {size}×{size} board has {size * size}"
         if other := SIZE_BY_CELLS.get(count):
             message += f"; this would be {other}×{other}, which --size any allows"
@@ -145,6 +145,10 @@ class Notation(NamedTuple):
         if size * size - size <= count < size * size and re.fullmatch(r"[1-9]\d*0\d*", text):
             message += "; a spreadsheet may have dropped its leading zeros"
         return MalformedError("wrong_size", message)
+
+
+def _quoted(text: str) -> str:
+    return repr(text) + " (a formula that failed, or was never computed)" * (text == "ERROR")
 
 
 def in_numbers(size: int) -> Notation:

@@ -44,6 +44,7 @@ _FIELDS_A_CELL = {"4": 4, "5": 5}
 _PLACED = re.compile(r"(?=.*[.0])(?:\+[1-9]|[\d.]){81}")
 _AS_A_FLOAT = re.compile(r"(?:\d{16}|\d{36}|\d{81})\.0")
 _SPACES_FOR_EMPTY = re.compile(r"(?=.*\d  +\d)(?=.*[7-9])[1-9 ]{81}")
+_KINDS = {dict: "an object", bool: "true or false", int: "a number", float: "a number"}
 #: Stands for a line break inside a spreadsheet's cell.
 CELL_BREAK = "\v"
 
@@ -103,7 +104,8 @@ def split_board(value: object) -> Tokens:
         return split_board(value.tolist())
     if type(value) is int and 10**12 <= value < 10**625:
         return str(value)
-    what = "the value is missing or null" if value is None else f"found {_describe(value)}"
+    kind = _KINDS.get(type(value), f"a value of type {type(value).__name__}")
+    what = "the value is missing or null" if value is None else f"found {kind}"
     raise MalformedError("bad_record", f"no board here: {what}")
 
 
@@ -117,14 +119,6 @@ def is_row(value: object) -> bool:
 def is_flat_row(value: object) -> bool:
     """Whether these are few enough single cells to be one row, be it a cell too long."""
     return isinstance(value, str | list) and len(value) <= 26 and not any(map(is_row, value))
-
-
-def _describe(value: object) -> str:
-    if isinstance(value, dict):
-        return "an object"
-    if isinstance(value, int | float):
-        return "true or false" if isinstance(value, bool) else "a number"
-    return f"a value of type {type(value).__name__}"
 
 
 def _split_list(items: Sequence[Any]) -> Tokens:

@@ -23,9 +23,12 @@ from sudokuq.formats.source.text import decode, head_of, is_comment, lines_of, w
 SEPARATORS = {"": "", "\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", ":": "colons"}
 SEPARATORS[" "] = "spaces"
 _NEWLINE, _SPACE, _TAB, _QUOTE, _HASH, _SLASH = b'\n \t"#/'
-_TOTALS = re.compile(r"\W*(?:(?:grand )?totals?|sum|\d+ rows?)\b[\W\d]*", re.IGNORECASE)
+_TOTALS = re.compile(
+    r"(?i)\W*(?:(?:grand )?totals?|sum(?:me|a)?|gesamt|average|avg|mean|median|count|\d+ rows?)\b"
+    r"(?:[\W\d]|ERROR)*|\W*(?:source|notes?): .*"
+)
 _BORDER = re.compile(r"(?=.*(?:--|==|__|~~|[+─━═]))[\W_]+")
-_UNIT = re.compile(r"-?|[(\[][^\d,]*\d{0,3}[^\d,]*[)\]]")
+_UNIT = re.compile(r"[-%n#]?|m?s|[(\[]\D*\d{0,3}\D*[)\]]|\d* ?(?:sec|min|count|char|cell|digit)\w*")
 _PADDED = re.compile('" +')
 _NUMBERED = re.compile(r"\s*#\d{1,12}(?=[^\d.])")
 _IS_BLANK = np.isin(np.arange(256), (_SPACE, _TAB))
@@ -93,10 +96,8 @@ class Delimited(NamedTuple):
         row = self.split(text)
         if [*filter(None, map(str.strip, row))] in ([], [*filter(None, self.header)]):
             return {BARE: Aside(quiet=True)}
-        if number < self.first_line:
-            return {BARE: Aside()}
-        if self.titles and pattern_of(text) in self.titles:
-            return {BARE: Aside([text])}
+        if number < self.first_line or (self.titles and pattern_of(text) in self.titles):
+            return {BARE: Aside(None if is_comment(text) else [text])}
         fields: dict[Key, object] = {at: field or None for at, field in enumerate(row)}
         if _TOTALS.fullmatch(text):  # Boards add up to a longer number, which is no damaged board.
             kept = [field for field in row if not (field.isdecimal() and len(field) ** 0.5 % 1)]

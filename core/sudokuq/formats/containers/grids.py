@@ -86,7 +86,7 @@ class RowStyle(NamedTuple):
             return "e"
         if border or not any(cells) or (set(cells) == {"-"} and len(cells) != self.span):
             return "-" if any(cells) or border else "_"
-        if may_bear_on_boards(text):
+        if may_bear_on_boards(unquoted(text)):
             return "d" if ERROR_CELL.search(text) else "b"
         filled = [cell for cell in cells if cell]
         if self._is_row(text, len(cells), len(filled)):

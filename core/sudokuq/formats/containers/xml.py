@@ -50,14 +50,6 @@ class Xml(NamedTuple):
     def frames(self, blocks: Iterable[bytes]) -> Iterator[Frame]:
         return frames_of(self.items(blocks))
 
-    def _shared(self, around: list[_Element]) -> dict[str, object]:
-        """What the elements around a record have for it."""
-        shared: dict[str, object] = {}
-        for element in around:
-            element.has_records = True
-            shared |= element.shared
-        return shared
-
     def _keep(self, name: str, element: _Element, around: list[_Element]) -> Iterator[Item]:
         """Keep an element outside the records for those that follow it. It may come too late."""
         if element.has_records or not around:
@@ -92,8 +84,10 @@ class Xml(NamedTuple):
             if len(inside) > 1:
                 inside[-2].members.setdefault(name, []).append(inside.pop().value())
             elif inside:
-                record = inside.pop()
-                found.append((record.line, with_shared(record.value(), self._shared(around))))
+                record, shared = inside.pop(), dict[str, object]()
+                for element in around:
+                    element.has_records, shared = True, shared | element.shared
+                found.append((record.line, with_shared(record.value(), shared)))
             else:
                 found.extend(self._keep(name, around.pop(), around))
 

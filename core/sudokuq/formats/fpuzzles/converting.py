@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
@@ -32,7 +33,6 @@ from sudokuq.rules.variants import NON_CONSECUTIVE, Cell
 Item = Mapping[str, Any]
 #: As users write one.
 Written = dict[str, object]
-Convert = Callable[[Item, int], Iterator[Written]]
 _STEPS = {"UL": (-1, -1), "UR": (-1, 1), "DL": (1, -1), "DR": (1, 1)}
 _XV_SUMS = {"X": 10, "V": 5}
 _VARIANTS = {"antiknight": "anti-knight", "antiking": "anti-king", "disjointgroups": "disjoint"}
@@ -64,29 +64,19 @@ def lines_of(item: Item) -> list[tuple[Cell, ...]]:
     return [parse_cells(line, may_repeat=True) for line in lines if line]
 
 
-def _along_lines(name: str, fewest_cells: int = 2) -> Convert:
-    def convert(item: Item, size: int) -> Iterator[Written]:
-        for line in lines_of(item):
-            if len(line) >= fewest_cells:
-                yield {"type": name, "cells": line, "value": value_of(item)}
-
-    return convert
+def _along_lines(name: str, item: Item, size: int, fewest_cells: int = 2) -> Iterator[Written]:
+    for line in lines_of(item):
+        if len(line) >= fewest_cells:
+            yield {"type": name, "cells": line, "value": value_of(item)}
 
 
-def _in_cells(name: str) -> Convert:
-    def convert(item: Item, size: int) -> Iterator[Written]:
-        if item.get("cells") != []:  # The editor writes 0 for a cage without a sum.
-            yield {"type": name, "cells": item.get("cells"), "value": value_of(item) or None}
-
-    return convert
+def _in_cells(name: str, item: Item, size: int) -> Iterator[Written]:
+    if item.get("cells") != []:  # The editor writes 0 for a cage without a sum.
+        yield {"type": name, "cells": item.get("cells"), "value": value_of(item) or None}
 
 
-def _parity(first_digit: int) -> Convert:
-    def convert(item: Item, size: int) -> Iterator[Written]:
-        digits = [*range(first_digit, size + 1, 2)]
-        yield {"type": "allowed", "cells": [item.get("cell")], "digits": digits}
-
-    return convert
+def _parity(first: int, item: Item, size: int) -> Iterator[Written]:
+    yield {"type": "allowed", "cells": [item.get("cell")], "digits": [*range(first, size + 1, 2)]}
 
 
 def _renban(item: Item, size: int) -> Iterator[Written]:
@@ -149,23 +139,23 @@ def _clone(item: Item, size: int) -> Iterator[Written]:
         yield {"type": "clone", "cells": pair}
 
 
-_CONVERTERS: dict[str, Convert] = {
-    "killercage": _in_cells("cage"),
-    "extraregion": _in_cells("region"),
-    "difference": _in_cells("difference"),
-    "ratio": _in_cells("ratio"),
-    "thermometer": _along_lines("thermometer"),
-    "palindrome": _along_lines("palindrome"),
-    "whispers": _along_lines("whisper"),
-    "betweenline": _along_lines("between", fewest_cells=3),
+_CONVERTERS: dict[str, Callable[[Item, int], Iterator[Written]]] = {
+    "killercage": partial(_in_cells, "cage"),
+    "extraregion": partial(_in_cells, "region"),
+    "difference": partial(_in_cells, "difference"),
+    "ratio": partial(_in_cells, "ratio"),
+    "thermometer": partial(_along_lines, "thermometer"),
+    "palindrome": partial(_along_lines, "palindrome"),
+    "whispers": partial(_along_lines, "whisper"),
+    "betweenline": partial(_along_lines, "between", fewest_cells=3),
     "renban": _renban,
     "arrow": _arrow,
     "xv": _xv,
     "littlekillersum": _little_killer,
     "sandwichsum": _sandwich,
     "quadruple": _quadruple,
-    "odd": _parity(1),
-    "even": _parity(2),
+    "odd": partial(_parity, 1),
+    "even": partial(_parity, 2),
     "clone": _clone,
 }
 #: What an item of those keys may have. Anything else may change its meaning.

@@ -22,6 +22,7 @@ _METADATA = re.compile(r"\s*(\w+):\s*(.*)", re.DOTALL)
 _REMEMBERED_LENGTH = 16_384
 #: In characters. The largest of a hundred published puzzles has 14,000.
 MAX_UNPACKED = 1 << 20
+_TOO_LARGE = f"an f-puzzles link unpacks to at most {MAX_UNPACKED:,} characters"
 # Compressed text that starts with { starts with N4.
 _LINK = re.compile(
     r"(?:\S{0,200}?(?:load=|fpuz(?:zles)?)|(?=N4Ig))(N4[\w+/=%$ -]*+)(?:[?&#]\S*+)?", re.ASCII
@@ -133,7 +134,7 @@ def unpacked(link: str) -> str:
     found = _LINK.fullmatch(link.strip())
     assert found
     if len(found[1]) > MAX_UNPACKED:
-        raise _too_large()
+        raise BadInputError(_TOO_LARGE)
     return _decompressed("".join(_BITS.get(char, "") for char in unquote(found[1])))
 
 
@@ -157,20 +158,12 @@ def _decompressed(bits: str) -> str:
         elif code == len(phrases) and parts:  # The phrase that this very step defines.
             phrase = parts[-1] + parts[-1][0]
         else:
-            raise _damaged()
+            raise BadInputError("the f-puzzles link is damaged")
         if parts:
             phrases.append(parts[-1] + phrase[0])
         parts.append(phrase)
         if (length := length + len(phrase)) > MAX_UNPACKED:
-            raise _too_large()
+            raise BadInputError(_TOO_LARGE)
     if "1" in bits[at:]:  # Whatever follows would pass unread.
-        raise _damaged()
+        raise BadInputError("the f-puzzles link is damaged")
     return "".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _damaged() -> BadInputError:
-    return BadInputError("the f-puzzles link is damaged")
-
-
-def _too_large() -> BadInputError:
-    return BadInputError(f"an f-puzzles link unpacks to at most {MAX_UNPACKED:,} characters")

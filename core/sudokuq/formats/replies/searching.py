@@ -102,9 +102,7 @@ def _are_meant_as_a_board(rows: list[Row]) -> bool:
     return not all(row.confirms and (few or row.counts_up) for row in rows)
 
 
-def _unless_revised(
-    board: object, quoted: list[Row], later: list[str], lines: Sequence[str]
-) -> object:
+def _unless_revised(board: object, quoted: list[Row], later: list[str], lines: list[str]) -> object:
     """A board is not final if the text after it changes a row or a cell, or starts another.
 
     `later` is the prose after it, the last line first.

@@ -41,15 +41,13 @@ _DOCUMENTS = {
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|....ftyphei": "a picture",
     rb"\{\\rtf": "a rich-text document",
-    rb"PK\x03\x04.{26}(?:\[Content_Types|_rels/|docProps/).*(?:word/document|ppt/presentation)": (
-        "a Word or PowerPoint document"
-    ),
+    rb"PK...{26}(?:\[Content_T|_rels/|docProps/).*(?:word/d|ppt/p)": "a Word or PowerPoint file",
 }
 # These may well hold boards, so in a folder they are not passed over.
 _PACKAGES = {
     rb"BZh[1-9]|\xfd7zX|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": "packed, but not by zip or gzip",
     rb".{257}ustar": "a tar archive",
-    rb"version https://git-lfs|/annex/objects/": "only a Git LFS or git-annex pointer",
+    rb"version https://git-lfs|/annex/objects/": "a Git LFS or git-annex pointer (git lfs pull)",
     rb"SQLite format": "an SQLite database",
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded",
     rb"(?:(?:--|/\*|PRAGMA|SET|DROP|BEGIN|\s)[^\n]*+\n)*+CREATE TABLE": "SQL",

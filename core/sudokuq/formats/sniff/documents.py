@@ -78,7 +78,8 @@ class Documents(NamedTuple):
             return False
         if self.extract and is_dialogue(items):
             return True
-        if any(isinstance(item, dict) or (self.extract and _is_prose(item)) for item in items):
+        prose = (re.search("[a-z]{3}", item) for item in items if isinstance(item, str))
+        if any(isinstance(item, dict) for item in items) or (self.extract and any(prose)):
             return False
         if len(items) < 4 and any(map(has_board, items)):
             return False
@@ -177,10 +178,6 @@ def _is_shared(name: str, value: object) -> bool:
     if isinstance(value, dict) and any(_is_shared(*member) for member in value.items()):
         return True
     return may_be_rule(name, value) or (part_named(name) == "puzzle" and bool(board_size(value)))
-
-
-def _is_prose(value: object) -> bool:
-    return isinstance(value, str) and bool(re.search("[a-z]{3}", value))
 
 
 def _but_rules(members: dict[str, object]) -> list[_Member]:

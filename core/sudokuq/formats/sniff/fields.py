@@ -15,7 +15,7 @@ from sudokuq.formats.frame import BARE, Key, Record, name_of
 from sudokuq.formats.literals import follow
 from sudokuq.formats.vocabulary import part_named
 
-Row = Sequence[object]
+Rows = Sequence[Sequence[object]]
 #: Enough values to tell what a field holds. Only one that shows nothing is looked at whole.
 GLANCE = 40
 
@@ -113,7 +113,7 @@ def cell_spans(records: Sequence[Record], names: Sequence[str]) -> list[range]:
     return []
 
 
-def _boards_in(start: int, stop: int, rows: Sequence[Row]) -> list[slice]:
+def _boards_in(start: int, stop: int, rows: Rows) -> list[slice]:
     """A run is one board or two, perhaps with a small id before or a small rating after."""
     for extra in range(4):
         for boards in (1, 2):
@@ -128,9 +128,7 @@ def _boards_in(start: int, stop: int, rows: Sequence[Row]) -> list[slice]:
     return []
 
 
-def _least_odd(
-    readings: list[list[slice]], start: int, stop: int, rows: Sequence[Row]
-) -> list[slice]:
+def _least_odd(readings: list[list[slice]], start: int, stop: int, rows: Rows) -> list[slice]:
     """The reading that leaves out the columns which cannot be cells: counters, blanks, ratings."""
     size = SIZE_BY_CELLS[readings[0][0].stop - readings[0][0].start]
 

@@ -64,8 +64,8 @@ def _unexplained(container: Container, sample: bytes, size: int | None, any_symb
                 total += not aside.quiet
             elif not any(map(is_board, values)):
                 damaged = values if BARE in record else filter(resembles_board, values)
-                costs = (min(height, 2) * (0.8 - cell_share(tokens_of(v)) / 10) for v in damaged)
-                total += min(costs, default=height)
+                shares = (round(cell_share(tokens_of(value)), 1) for value in damaged)
+                total += min((min(height, 2) * (0.8 - s / 10) for s in shares), default=height)
     return total
 
 
@@ -139,9 +139,7 @@ def _styles(lines: Row, any_symbols: bool, size: int | None, sheet: bool) -> Ite
         yield from sorted(placed, key=_plainness)
 
 
-def _spans(
-    texts: Sequence[str], any_symbols: bool, size: int | None
-) -> Iterator[tuple[RowStyle, list[Row]]]:
+def _spans(texts: Row, any_symbols: bool, size: int | None) -> Iterator[tuple[RowStyle, list[Row]]]:
     """The commonest length of a row, and the stated one, each with its rows."""
     rows = [row for row in map(tokens.split_row, texts) if 4 <= len(row) <= _LONGEST_LINE]
     rows = [r for r in rows if any_symbols or cell_share(r) == 1 or fits(r, len(r))]
@@ -253,7 +251,7 @@ def _counts_up(row: Sequence[object]) -> bool:
 def _find_header(above: dict[int, Row], record: Row, width: int) -> int | None:
     def could_be(row: Row) -> bool:
         names = [name for name in row if name]
-        # The records may leave out their empty last fields, or spill an tokens.unquoted list.
+        # The records may leave out their empty last fields, or spill an unquoted list.
         wide = len(row) >= width or any(map(may_be_a_list, row))
         if wide and all(map(str.isidentifier, row)) and any(map(names_a_board, row)):
             return True

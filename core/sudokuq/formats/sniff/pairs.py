@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError
@@ -18,6 +19,7 @@ from sudokuq.formats.plan import Plan, Role
 from sudokuq.formats.vocabulary import titles_an_answer, words_of
 
 Frames = Iterator[Frame]
+_MOST = 2 / 3
 
 
 class _Entry(NamedTuple):
@@ -41,9 +43,11 @@ def paired(plan: Plan, first: Sequence[Frame], every: Frames) -> tuple[bool, Fra
     in_text = drawn or isinstance(plan.container, Delimited)
     plain = [entry.board for entry in sample if not may_be_puzzle(entry.board)]
     by_link = in_text and len(plain) < len(sample) and any(map(board_size, plain))
-    stated = by_link or any(entry.titled for entry in sample)
-    answers = [entry.is_answer(by_link) for entry in sample] if stated or in_text else []
-    if len(set(answers)) == 2 and (stated or _keep_their_givens(sample, drawn)):
+    asked = [_is_labelled(e.others.values(), "puzzle", "question", "q") for e in sample[:2]]
+    stated = by_link or any(entry.titled for entry in sample) or asked == [True, False]
+    listed = stated or in_text or plan.by_role[Role.BOARD].key == BARE
+    answers = [entry.is_answer(by_link) for entry in sample] if listed else []
+    if len(set(answers)) == 2 and (stated or _keep_their_givens(sample, answers, drawn)):
         return True, frames_of(_pairs(_entries(every, plan), answers[0], by_link))
     return False, map(_without_answers, every) if False in answers else every
 
@@ -55,20 +59,31 @@ def _without_answers(frame: Frame) -> Frame:
     return frame
 
 
-def _keep_their_givens(sample: list[_Entry], drawn: bool) -> bool:
+def _keep_their_givens(sample: list[_Entry], are_answers: list[bool], drawn: bool) -> bool:
     """With no titles, answers are known by having most of their puzzles' digits."""
-    pairs, answers_first = list[Any](), sample[0].is_answer()
-    with suppress(BadInputError):  # The sample may end between a puzzle and its answer.
-        pairs.extend(pair for _, pair in _pairs(sample, answers_first, False))
-    if len(pairs) * 2 < len(sample) - (len(sample) == SAMPLE_LENGTH):
+    puzzles, answers = (list(compress(sample, map(a.__eq__, are_answers))) for a in (False, True))
+    shares = [_share_kept(p.board, a.board) for p, a in zip(puzzles, answers, strict=False)]
+    # A list may well have a puzzle, its solution and broken copies, each to be checked alone.
+    copies = not drawn and _share_kept(puzzles[0].board, answers[-1].board) > _MOST
+    if not any(board_size(p.board) for p in puzzles) or (copies and any(map(_repeats, sample))):
         return False
+    pairs = list[Any]()
+    with suppress(BadInputError):  # The sample may end between a puzzle and its answer.
+        pairs.extend(pair for _, pair in _pairs(sample, are_answers[0], False))
     kept = [_share_kept(pair["puzzle"], pair["answer"]) for pair in pairs]
-    if sum(share > 2 / 3 for share in kept) * 2 > len(kept):
-        # A list, a board a line, may well have one puzzle and then its right solution.
-        return drawn or min(kept) < 1 or len({str(entry.board) for entry in sample}) > 2
-    if drawn and all(board_size(entry.board) and not entry.is_answer() for entry in sample[::2]):
-        raise _unclear(sample[1].line, "this may answer the grid before it")
+    by_turns = len(pairs) * 2 >= len(sample) - (len(sample) == SAMPLE_LENGTH)
+    if by_turns and median_low(kept) > _MOST:
+        return not copies or min(kept) < 1
+    alike = drawn and by_turns and (max(kept) > _MOST or not any(are_answers[::2]))
+    if alike or (len(puzzles) == len(answers) and min(shares) < 1 and median_low(shares) > _MOST):
+        raise _unclear(answers[0].line, "this may answer a puzzle near it")
     return False
+
+
+def _repeats(entry: _Entry) -> bool:
+    cells, size = spelled(tokens_of(entry.board)), board_size(entry.board) or 1
+    lines = (line for n in range(size) for line in (cells[n::size], cells[n * size :][:size]))
+    return any(line.count(cell) > 1 for line in lines for cell in {*line} - MARKS)
 
 
 def _share_kept(puzzle: object, answer: object) -> float:
@@ -113,11 +128,15 @@ def _entries(frames: Iterable[Frame], plan: Plan) -> Iterator[_Entry]:
             if isinstance(board, Aside):
                 yield _Entry(line, board, {})
                 continue
-            labelled = any(words_of(text[:20]) in (["solution"], ["answer"]) for text in texts)
+            labelled = _is_labelled(texts, "solution", "answer")
             filled = (k for k, v in record.items() if v is not None and k not in (key, BARE))
             others = {plan.rule_fields.title(k): record[k] for k in filled}
             yield _Entry(line, board, others, under_a_title or labelled or at in frame.answers)
             under_a_title = False
+
+
+def _is_labelled(values: Iterable[object], *words: str) -> bool:
+    return any(" ".join(words_of(str(value)[:20])) in words for value in values)
 
 
 def _unclear(line: int, cause: str) -> BadInputError:

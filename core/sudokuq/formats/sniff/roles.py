@@ -150,13 +150,11 @@ def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object])
     return sorted(titles)
 
 
-def _choose(
-    holding: Fields, givens: Sampled | None, fields: Fields
-) -> tuple[Sampled, Sampled | None]:
+def _choose(held: Fields, givens: Sampled | None, fields: Fields) -> tuple[Sampled, Sampled | None]:
     """The field to check, and its givens."""
     # A prompt that only repeats the puzzle is no rival to it.
-    puzzle = givens or any(f.size and f.part in ("puzzle", "either") for f in holding)
-    found = [f for f in holding if f.size or not (puzzle and f.part == "puzzle")]
+    puzzle = givens or any(f.size and f.part in ("puzzle", "either") for f in held)
+    found = [f for f in held if f.size or not (puzzle and f.part == "puzzle")]
     if not found:
         what = f"its fields are {_listed(fields)}" if fields else "none of its values is one"
         meant = any(vocabulary.is_answer(field.name, field.values) for field in fields)

@@ -56,16 +56,14 @@ class Source(NamedTuple):
 
 def find_sources(inputs: Sequence[str]) -> list[Source]:
     """Fails on a missing file before anything is read."""
-    return [source for name in inputs or ["-"] for source in _sources(name)]
-
-
-def _sources(name: str) -> Iterator[Source]:
-    if name == "-":
-        yield Source(name, lambda: nullcontext(sys.stdin.buffer))
-    elif os.path.exists(name) or not _is_board(name):
-        yield from path_sources(name)
-    else:
-        yield Source(name, None, 0)
+    found: list[Source] = []
+    for name in inputs or ["-"]:
+        if name == "-":
+            found.append(Source(name, lambda: nullcontext(sys.stdin.buffer)))
+        else:
+            is_path = os.path.exists(name) or not _is_board(name)
+            found += path_sources(name) if is_path else [Source(name, None, 0)]
+    return found
 
 
 def path_sources(name: str) -> Iterator[Source]:
