@@ -21,7 +21,7 @@ _PLAIN = {str, int, bool, type(None)}
 
 def encode_ids(values: Sequence[Any], lines: Sequence[int] = ()) -> list[bytes]:
     """Empty for a missing one."""
-    if set(map(type, values)) == {int} and max(map(abs, values)) < 10**MAX_ID_LENGTH:
+    if set(map(type, values)) == {int} and sum(map(abs, values)) < 10**MAX_ID_LENGTH:
         return (b'"%d" ' * len(values) % tuple(values)).split()
     texts = [v if type(v) is str or v is None else _as_text(v) for v in values]
     joined = "".join(filter(None, texts))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, compress, count, islice
 from typing import Any
 
 from sudokuq.boards import Fault
@@ -98,7 +98,7 @@ class JsonLines:
             lists = every[0].count("[")
             step = _LISTS_A_FRAME // (lists + 1) + 1 if lists else len(every)
             for texts in (every[at : at + step] for at in range(0, len(every), step)):
-                lines = [number for number, text in enumerate(texts, first) if text]
+                lines = list(compress(count(first), texts))
                 yield _frame(lines, list(filter(None, texts)), len(texts) - len(lines))
                 first += len(texts)
 

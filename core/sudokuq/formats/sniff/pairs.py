@@ -136,7 +136,7 @@ def _entries(frames: Iterable[Frame], plan: Plan) -> Iterator[_Entry]:
 
 
 def _is_labelled(values: Iterable[object], *words: str) -> bool:
-    return any(" ".join(words_of(str(value)[:20])) in words for value in values)
+    return any(" ".join(words_of(t)) in words for t in map(str, values) if len(t) <= 20)
 
 
 def _unclear(line: int, cause: str) -> BadInputError:

@@ -89,7 +89,8 @@ def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 def decode(data: bytes) -> str:
     """Without the marks that joining files leaves, and DOS's at the end."""
-    return data.decode(errors="replace").replace("\ufeff", "").replace("\x1a\n", "\n")
+    text = data.decode(errors="replace").replace("\ufeff", "")
+    return text.replace("\x1a\n", "\n") if "\x1a" in text else text
 
 
 def lines_of(block: bytes) -> list[str]:
