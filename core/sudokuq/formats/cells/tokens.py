@@ -155,7 +155,7 @@ def _join_rows(rows: list[Tokens]) -> Tokens:
 
 
 def _split_text(text: str) -> Tokens:
-    if _SPACES_FOR_EMPTY.fullmatch(text):
+    if "  " in text and _SPACES_FOR_EMPTY.fullmatch(text):
         return text.replace(" ", "␣")
     if not _SEPARATOR.search(bare := text.strip()):
         bare = bare.removesuffix(".0") if _AS_A_FLOAT.fullmatch(bare) else bare

@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
         if self.titled or by_link:
             return not may_be_puzzle(self.board)
         cells = spelled(tokens_of(self.board))
-        return sum(map(MARKS.__contains__, cells)) * 8 < len(cells)
+        return sum(map(cells.count, MARKS.intersection(cells))) * 8 < len(cells)
 
 
 def paired(plan: Plan, first: Sequence[Frame], every: Frames) -> tuple[bool, Frames]:
