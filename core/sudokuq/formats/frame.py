@@ -20,8 +20,10 @@ BARE: Key = ()
 SHARED = "(shared)"
 
 
-def name_of(key: Key) -> str:
-    """`a.b` for a path into objects. A position has no name of its own."""
+def name_of(key: Key, header: Sequence[str] = ()) -> str:
+    """`a.b` for a path into objects. A position has the name that the header gives it, if any."""
+    if isinstance(key, int):
+        return header[key] if key < len(header) else ""
     named = isinstance(key, tuple) and all(isinstance(part, str) for part in key)
     return ".".join(key) if named else ""  # type: ignore[arg-type]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError, TooLargeError
-from sudokuq.formats.frame import Frame, Key, Record, name_of, nested, values_of
+from sudokuq.formats.frame import Frame, Record, name_of, nested, values_of
 from sudokuq.formats.literals import Fraction
 from sudokuq.formats.options import MAX_ID_LENGTH, MAX_JSON_DEPTH, within
 from sudokuq.formats.plan import Field
@@ -25,9 +25,9 @@ def encode_ids(values: Sequence[Any], lines: Sequence[int] = ()) -> list[bytes]:
         return (b'"%d" ' * len(values) % tuple(values)).split()
     texts = [v if type(v) is str or v is None else _as_text(v) for v in values]
     joined = "".join(filter(None, texts))
-    longest = max(filter(None, texts), key=len, default="")
-    place = f"line {lines[texts.index(longest)]}: " if longest and any(lines) else ""
-    within(MAX_ID_LENGTH, len(longest), f"{place}characters in an id")
+    if len(longest := max(filter(None, texts), key=len, default="")) > MAX_ID_LENGTH:
+        place = f"line {lines[texts.index(longest)]}: " if any(lines) else ""
+        within(MAX_ID_LENGTH, len(longest), f"{place}characters in an id")
     if "E+" in joined:
         texts = [m[1] + m[2] if (m := _IN_FULL.fullmatch(t or "")) else t for t in texts]
     if not joined.isascii():  # Half of a surrogate pair is not text.
@@ -95,8 +95,8 @@ def kept_of(frame: Frame, fields: Sequence[Field]) -> list[bytes]:
 
 
 def _values(frame: Frame, field: Field) -> list[Any]:
-    has_members = any(_name(key, frame).startswith(f"{field.title}.") for key in frame.columns)
-    if field.key not in frame.columns or has_members:
+    names = (name_of(key, frame.names) for key in frame.columns)
+    if field.key not in frame.columns or any(name.startswith(f"{field.title}.") for name in names):
         return [_value(record, field, frame) for record in frame.records()]
     values = values_of(field.parts(frame.columns[field.key]))
     for at in frame.irregular:
@@ -109,13 +109,9 @@ def _value(record: Record, field: Field, frame: Frame) -> object:
         return [record.get(place) for place in field.key]
     if field.key in record:
         return field.part(record[field.key])
-    start, names = f"{field.title}.", {key: _name(key, frame) for key in record}
+    start, names = f"{field.title}.", {key: name_of(key, frame.names) for key in record}
     inside = (key for key, name in names.items() if name.startswith(start))
     return nested((names[key][len(start) :].split("."), record[key]) for key in inside) or None
-
-
-def _name(key: Key, frame: Frame) -> str:
-    return frame.names[key] if isinstance(key, int) and key < len(frame.names) else name_of(key)
 
 
 def _encoded(values: list[Any]) -> list[bytes]:

@@ -35,6 +35,8 @@ Member = tuple[int, str | None, object]
 class Fraction(str):
     """A number with a point or an exponent, as JSON wrote it, since as an id 1.50 is not 1.5."""
 
+    __slots__ = ()
+
 
 class Located(list[object]):
     """A list inside an object, which knows the line of each of its items."""

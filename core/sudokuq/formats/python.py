@@ -48,6 +48,7 @@ _CELLS_A_FRAME, _MOST_IN_A_FRAME, _OBJECTS_A_FRAME = 400_000, 5000, 32
 _FEW, _SHORT = 16, 2048
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 _VALUES_AT_ONCE = 10_000
+_ONE_BOARD = "takes many boards, and this is one board; put it in a list"
 
 
 def stream_of(
@@ -155,7 +156,7 @@ def _stream(boards: Boards, rules: RuleOptions, name: str, of_replies: bool = Fa
     rest = iter(boards)
     first = _next_values(rest, max(SIZE_BY_CELLS) + 1)
     if not of_replies and _is_single(first, rules.fixed_size):
-        raise BadInputError(f"{name} takes many boards, and this is one board; put it in a list")
+        raise BadInputError(f"{name} {_ONE_BOARD}")
     count = _CELLS_A_FRAME // (len(tokens_of(first[0])) or DEFAULT_SIZE**2) if first else 1
     more = iter(lambda: _next_values(rest, min(count, _MOST_IN_A_FRAME)), [])
     return _from_values(first[:SAMPLE_LENGTH], chain([first] if first else [], more), rules)
@@ -222,7 +223,7 @@ def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStre
     shape, has = array.shape, f"{name} has the shape {array.shape}"
     square = array.ndim == 2 and shape[0] == shape[1]
     if square_is_single(shape[0], rules.fixed_size) if square else array.ndim == 1 and len(array):
-        raise BadInputError(f"{name} takes many boards, and this is one board; put it in a list")
+        raise BadInputError(f"{name} {_ONE_BOARD}")
     is_stack = array.ndim == 2 or (array.ndim == 3 and shape[1] == shape[2])
     if not (size := SIZE_BY_CELLS.get(prod(shape[1:]) if is_stack else 0)):
         raise BadInputError(f"{has}; it must be (n, N, N) or (n, N*N), N from 4 to 25")

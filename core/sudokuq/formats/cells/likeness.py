@@ -24,7 +24,7 @@ _DATUM = re.compile(
     r"\d{1,12}[.,]\d{1,20}|\d{4}-\d\d-\d\d[T ]\d\d:[\d:.+Z -]+|(?:[rR]\d+[cC]\d+)+"
     r"|(?=.*[1-9])(?=(?:.*[a-f]){2})(?:(?:[\da-f]{4}){4,16}|[\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8})"
 )
-_ROW, _NO_CELL = map(re.compile, (r"\d{4,}", r"\d+\.\d*[1-9]\d*|\d{3,}|[3-9]\d|[rR]\d+[cC]\d+"))
+_NO_CELL = re.compile(r"\d+\.\d*[1-9]\d*|\d{3,}|[3-9]\d|[rR]\d+[cC]\d+")
 _BETWEEN = r"""\s,|+\-\[\]"'"""
 _CELL = re.compile(r"(?i)(?<![^\W_])(?:r(?:ow)? ?\d\d?[ ,_]{0,2}c(?:ol|olumn)? ?\d\d?)+(?![^\W_])")
 _PAIR = re.compile(
@@ -89,8 +89,8 @@ def resembles_board(value: object) -> bool:
 def is_other_data(value: object) -> bool:
     """Whether this is plainly no board: one datum, or a list of measures or of cells' names."""
     if isinstance(items := opened(value), list):
-        texts = [str(i) for i in items[:99] if not (type(i) is str and _ROW.fullmatch(i))]
-        found = sum(bool(_NO_CELL.fullmatch(text)) for text in texts) * 2 > len(items[:99])
+        no_rows = (i for i in items[:99] if not (type(i) is str and len(i) > 3 and i.isdecimal()))
+        found = sum(bool(_NO_CELL.fullmatch(str(i))) for i in no_rows) * 2 > len(items[:99])
     else:
         found = isinstance(value, str) and len(value) <= 64 and bool(_DATUM.fullmatch(value))
     return found and not board_size(value)
@@ -197,10 +197,10 @@ def square_is_single(count: int, size: int | None) -> bool:
 
 def refers_to_cells(name: str, value: object, size: int = MAX_SIZE) -> bool:
     """By names such as r1c1 or A1, by coordinates or numbers, by a label for each, or in words."""
-    text = re.sub(r"https?://[^\s\"']*", " ", whole := str(value))
+    text = re.sub(r"https?://[^\s\"']*", " ", written := str(value))
     if value is None or (names_a_reply(name) and not text.lstrip().startswith(("[", "{"))):
         return False
-    if carries_a_puzzle(whole) or _RULE_KEY.search(text) or words_a_rule(text):
+    if carries_a_puzzle(written) or _RULE_KEY.search(text) or words_a_rule(text):
         return True
     if _CELL.search(whole := f"{name}: {text}") or _LETTERED.search(text) or _touch(text, size):
         return True

@@ -27,8 +27,10 @@ _TOTALS = re.compile(
     r"(?i)\W*(?:(?:grand )?totals?|sum(?:me|a)?|gesamt|average|avg|mean|median|count|\d+ rows?)\b"
     r"(?:[\W\d]|ERROR)*|\W*(?:source|notes?): .*"
 )
-_BORDER = re.compile(r"(?=[\W_]++$).*(?:--|==|__|~~|[+─━═]).*")
-_UNIT = re.compile(r"[-%n#]?|m?s|[(\[]\D*\d{0,3}\D*[)\]]|\d* ?(?:sec|min|count|char|cell|digit)\w*")
+_BORDER = re.compile(r"(?=[\W_]++$).*(?:--|==|__|~~|[+─━═])[\W_]*")
+_UNIT = re.compile(
+    r"[-%n#]?|m?s|[(\[]\D*(?:\d{1,3}\D*)?[)\]]|\d* ?(?:sec|min|count|char|cell|digit)\w*"
+)
 _PADDED = re.compile('" +')
 _NUMBERED = re.compile(r"\s*#\d{1,12}(?=[^\d.])")
 _IS_BLANK = np.isin(np.arange(256), (_SPACE, _TAB))

@@ -72,9 +72,7 @@ class RuleFields:
                 yield name
 
     def name(self, key: Key) -> str:
-        if isinstance(key, int):
-            return self.names[key] if key < len(self.names) else ""
-        return name_of(key)
+        return name_of(key, self.names)
 
     def title(self, key: Key, part: str = "") -> str:
         place = key[0] if isinstance(key, tuple) and key else key

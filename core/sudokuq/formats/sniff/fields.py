@@ -68,10 +68,8 @@ def fields_of(records: Sequence[Record], names: Sequence[str]) -> list[Sampled]:
     values |= {at: [] for at in range(max(map(len, records), default=0), len(names))}
     fields = [Sampled(BARE, 0, "", values.pop(BARE))] if BARE in values else []
     for number, (key, found) in enumerate(values.items(), 1):
-        name = name_of(key)
-        if isinstance(key, int | range):
-            number = 1 + (key if isinstance(key, int) else key[0])
-            name = names[number - 1] if number <= len(names) else ""
+        place = key[0] if isinstance(key, range) else key
+        number, name = place + 1 if isinstance(place, int) else number, name_of(place, names)
         fields.append(Sampled(key, number, _stem(name) if key in spans else name, found))
     return fields
 

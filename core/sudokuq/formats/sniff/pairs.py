@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import compress, islice
-from statistics import median_low
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError
@@ -61,7 +60,8 @@ def _without_answers(frame: Frame) -> Frame:
 
 def _keep_their_givens(sample: list[_Entry], are_answers: list[bool], drawn: bool) -> bool:
     """With no titles, answers are known by having most of their puzzles' digits."""
-    puzzles, answers = (list(compress(sample, map(a.__eq__, are_answers))) for a in (False, True))
+    puzzles = [e for e, is_answer in zip(sample, are_answers, strict=True) if not is_answer]
+    answers = [e for e, is_answer in zip(sample, are_answers, strict=True) if is_answer]
     shares = [_share_kept(p.board, a.board) for p, a in zip(puzzles, answers, strict=False)]
     # A list may well have a puzzle, its solution and broken copies, each to be checked alone.
     copies = not drawn and _share_kept(puzzles[0].board, answers[-1].board) > _MOST
@@ -72,12 +72,16 @@ def _keep_their_givens(sample: list[_Entry], are_answers: list[bool], drawn: boo
         pairs.extend(pair for _, pair in _pairs(sample, are_answers[0], False))
     kept = [_share_kept(pair["puzzle"], pair["answer"]) for pair in pairs]
     by_turns = len(pairs) * 2 >= len(sample) - (len(sample) == SAMPLE_LENGTH)
-    if by_turns and median_low(kept) > _MOST:
+    if by_turns and _mostly_kept(kept):
         return not copies or min(kept) < 1
     alike = drawn and by_turns and (max(kept) > _MOST or not any(are_answers[::2]))
-    if alike or (len(puzzles) == len(answers) and min(shares) < 1 and median_low(shares) > _MOST):
+    if alike or (len(puzzles) == len(answers) and min(shares) < 1 and _mostly_kept(shares)):
         raise _unclear(answers[0].line, "this may answer a puzzle near it")
     return False
+
+
+def _mostly_kept(shares: list[float]) -> bool:
+    return sum(share > _MOST for share in shares) * 2 > len(shares)
 
 
 def _repeats(entry: _Entry) -> bool:

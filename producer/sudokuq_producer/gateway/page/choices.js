@@ -40,18 +40,20 @@ export function showRules(rules, error) {
   else say($("#rules-error"), "");
 }
 
-// Each offer is an option and its value. `then` follows a click on one.
+// A click gives the control what `fill` returns, and `then` follows.
+function choice(control, value, fill, then) {
+  const button = Object.assign(element("button", "", `${labelOf(control)}: ${value}`), { type: "button" });
+  button.addEventListener("click", () => {
+    control.value = fill();
+    control.dispatchEvent(new Event("input", { bubbles: true }));
+    then(value);
+  });
+  return button;
+}
+
+// Each offer is an option and its value.
 function offer(offers, then) {
-  $("#offers").replaceChildren(...offers.map(([option, value]) => {
-    const control = controlOf(option);
-    const button = Object.assign(element("button", "", `${labelOf(control)}: ${value}`), { type: "button" });
-    button.addEventListener("click", () => {
-      control.value = value;
-      control.dispatchEvent(new Event("input", { bubbles: true }));
-      then(value);
-    });
-    return button;
-  }));
+  $("#offers").replaceChildren(...offers.map(([option, value]) => choice(controlOf(option), value, () => value, then)));
 }
 
 function checkAgain() {
@@ -61,15 +63,8 @@ function checkAgain() {
 
 // A button for each name that the boards in view leave unchecked.
 export function offerWaivers(names) {
-  $("#waivers").replaceChildren(...names.map((name) => {
-    const button = Object.assign(element("button", "", `${labelOf(controls.ignore)}: ${name}`), { type: "button" });
-    button.addEventListener("click", () => {
-      controls.ignore.value = `${controls.ignore.value}\n${name}`.trim();
-      controls.ignore.dispatchEvent(new Event("input", { bubbles: true }));
-      checkAgain();
-    });
-    return button;
-  }));
+  const { ignore } = controls;
+  $("#waivers").replaceChildren(...names.map((name) => choice(ignore, name, () => `${ignore.value}\n${name}`.trim(), checkAgain)));
 }
 
 // Without its givens, any full grid would count as a solution.

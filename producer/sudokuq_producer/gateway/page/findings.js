@@ -7,20 +7,22 @@ import { figure, firstNumber } from "./words.js";
 
 const AT_FIRST = 12;
 const AT_A_CLICK = 500;
+const NOT_VALID = "invalid,malformed,unchecked";
+const EVERY = `valid,${NOT_VALID}`;
 // By the values of the filter, which are those of `only`.
 const COUNTS = {
-  "invalid,malformed,unchecked": (job) => job.checked - job.valid,
+  [NOT_VALID]: (job) => job.checked - job.valid,
   invalid: (job) => job.invalid,
   malformed: (job) => job.malformed,
   unsolved: (job) => job.checked - job.solved,
   unchecked: (job) => job.unchecked,
-  "valid,invalid,malformed,unchecked": (job) => job.checked,
+  [EVERY]: (job) => job.checked,
 };
 
 // The worst that the job has, or its only board.
 export function usualFilter(job) {
-  if (job.total === 1) return "valid,invalid,malformed,unchecked";
-  return job.finished_at && job.valid === job.total && job.solved < job.total ? "unsolved" : "invalid,malformed,unchecked";
+  if (job.total === 1) return EVERY;
+  return job.finished_at && job.valid === job.total && job.solved < job.total ? "unsolved" : NOT_VALID;
 }
 
 export class Findings {
