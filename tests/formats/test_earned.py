@@ -527,6 +527,21 @@ def test_folders_behind_links_and_in_partitions(tmp_path):
     assert (letters(found), found[0]["metadata"]) == ("iissuu", {"variant": "X Sudoku"})
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("solutions.xlsx", workbook(data=[[OTHER]])), ("solutions.txt", OTHER.encode())],
+    ids=["workbook", "text"],
+)
+def test_a_file_of_answers_beside_one_of_puzzles_never_passes(tmp_path, name, content):
+    (tmp_path / "a.xlsx").write_bytes(workbook(Puzzles=[[PUZZLE]], Solutions=[[OTHER]]))
+    (tmp_path / "puzzles.txt").write_text(PUZZLE)
+    (tmp_path / name).write_bytes(content)
+    found = dumped(validate_many(read_boards(tmp_path)))
+    assert letters(found) == "vmvm"
+    assert "puzzles.txt; put each beside its puzzle" in found[-1]["error"]["message"]
+    assert letters(dumped(validate_many(read_boards(tmp_path, givens_field="none")))) == "vsvs"
+
+
 def test_a_page_of_parquet_that_fails_its_checksum(read):
     file, table = io.BytesIO(), pyarrow.table({"board": [TWICE_ONE]})
     pyarrow.parquet.write_table(

@@ -81,9 +81,9 @@ class Reader:
             return self._planned(Parquet(file), (), source)
         if kind == "zip" and not excel.is_workbook(archive := paths.open_zip(file)):
             return paths.members(held.enter_context(archive), source)
-        inner = partial(Source, length=None, optional=True, depth=source.depth + 1, sheet=True)
-        sheets = ((name, text) for name, text in excel.sheets(file) if text.strip())
-        return [inner(f"{source.name}#{name}", partial(io.BytesIO, text)) for name, text in sheets]
+        inner = partial(Source, optional=True, depth=source.depth + 1, sheet=True)
+        sheets = ((f"{source.name}#{n}", text) for n, text in excel.sheets(file) if text.strip())
+        return [inner(n, partial(io.BytesIO, text), puzzles=source.puzzles) for n, text in sheets]
 
     def _text(self, head: bytes, blocks: Blocks, source: Source) -> Reading:
         try:
@@ -139,8 +139,6 @@ class BoardFiles:
 class _Run:
     def __init__(self, files: BoardFiles, rules: RuleOptions) -> None:
         self._files, self._rules, self._told = files, rules, ""
-        #: Files or sheets named for answers, each with the one beside it that is named for puzzles.
-        self._parted: dict[Source, str] = {}
         self.notes = Notes(files.door, files.notify)
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
@@ -166,10 +164,10 @@ class _Run:
             return any(self._holds_boards(source) for source in alike if source.optional)
 
         parts = {s: part_named(re.split("[/#]", s.name)[-1]) for s in sources if s.optional}
-        answers = {source for source in parts if parts[source] == "answer"}
+        answers = {s for s in parts if parts[s] == "answer"}
         puzzles = (s for s in parts if parts[s] == "puzzle" and self._holds_boards(s))
         if answers and not self._files.options.givens_field and (found := next(puzzles, None)):
-            self._parted = dict.fromkeys(answers, found.title)
+            sources = [s._replace(puzzles=found.title) if s in answers else s for s in sources]
         for source in sources:
             name = _name(source)
             try:
@@ -208,9 +206,9 @@ class _Run:
         yield from self._several(used) if len(used) > 1 else self._one(used[0], name)
 
     def _boards(self, reading: Reading, source: Source, name: str | None) -> Iterator[Batch]:
-        if source in self._parted and Role.GIVENS not in reading.plan.by_role:
+        if source.puzzles and Role.GIVENS not in reading.plan.by_role:
             raise BadInputError(
-                f"these may answer the puzzles in {self._parted[source]}; put each beside its "
+                f"these may answer the puzzles in {source.puzzles}; put each beside its "
                 "puzzle in one table, or check each board alone with --givens-field none"
             )
         if str(reading.plan) != self._told:  # A folder of like files is explained once.

@@ -42,6 +42,8 @@ class Source(NamedTuple):
     #: How many archives or workbooks it lies in.
     depth: int = 0
     sheet: bool = False
+    #: If it is named for answers, the file or the sheet beside it that is named for puzzles.
+    puzzles: str | None = None
 
     @property
     def title(self) -> str:
@@ -211,5 +213,5 @@ def members(archive: zipfile.ZipFile, parent: Source) -> list[Source]:
     places = {path: at for at, path in enumerate(listing(archive.namelist()))}
     files = [m for m in archive.infolist() if m.filename in places and not m.is_dir()]
     files.sort(key=lambda member: places[member.filename])
-    inner = partial(Source, optional=True, depth=depth)
+    inner = partial(Source, optional=True, depth=depth, puzzles=parent.puzzles)
     return [inner(f"{parent.name}/{file.filename}", partial(opened, file)) for file in files]
