@@ -11,7 +11,8 @@ from sudokuq.flows.finding import Time, job_filter
 from sudokuq.flows.flow import Flow, T
 from sudokuq.flows.options import SubmitOptions, encoded
 from sudokuq.flows.session import Session
-from sudokuq.formats.python import Boards, is_quick_to_read, stream_of
+from sudokuq.formats.python import stream_of
+from sudokuq.formats.python.values import Boards, is_quick_to_read
 from sudokuq.models import AnyRules, Event, Job, Names, ServiceStatus, Verdict, rule_options
 from sudokuq.settings import Settings
 
@@ -47,10 +48,12 @@ class AsyncClient:
         metadata: Mapping[str, Any] | None = None,
         owner: str | None = None,
         extract: bool = False,
+        givens_field: str | None = None,
         ignore: Names = (),
     ) -> Job:
         """Store a job and return it, giving up after `timeout` seconds without progress."""
-        read = partial(stream_of, boards, rule_options(rules, ignore), givens, ids, extract)
+        job_rules = rule_options(rules, ignore)
+        read = partial(stream_of, boards, job_rules, givens, ids, extract, givens_field)
         options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
         flow = operations.submit(self._session, read, options)
         quick = all(map(is_quick_to_read, (boards, givens, ids)))

@@ -19,7 +19,8 @@ from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.tokens import MalformedError
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.options import InputOptions
-from sudokuq.formats.python import Board, Boards, in_reply, one_board, read_one, stream_of
+from sudokuq.formats.python import stream_of
+from sudokuq.formats.python.values import Board, Boards, one_board, read_one
 from sudokuq.formats.source.paths import path_sources
 from sudokuq.models import AnyRules, Names, Verdict, rule_options
 from sudokuq.reports import jsonl
@@ -139,20 +140,25 @@ def validate(
     rules: AnyRules = None,
     givens: Board | None = None,
     extract: bool = False,
+    givens_field: str | None = None,
     ignore: Names = (),
 ) -> Verdict:
     """The verdict on one board. A malformed board is a verdict too.
 
-    With `extract`, `board` is a model's reply or a list of chat messages, and its final board is
+    With `extract`, `board` is a model's reply, a chat or an API's output, and its final board is
     judged. A puzzle that comes back untouched is valid, so a reward should look at `solved`.
     """
     options = rule_options(rules, ignore)
     if not extract:
         return Verdicts(one_board(board, options, givens))[0]
     try:
-        return Verdicts(one_board(in_reply(board), options, givens))[0]
+        puzzles = None if givens is None else [givens]
+        verdict, *others = Verdicts(stream_of([board], options, puzzles, None, True, givens_field))
+        if others:
+            raise BadInputError(f"these are {len(others) + 1} samples; validate_many grades each")
     except BadInputError as error:  # Such as a 5×5. If the rules are at fault, it raises again.
         return Verdicts(one_board(Fault("bad_record", str(error)), options, givens))[0]
+    return verdict
 
 
 def validate_many(
@@ -162,10 +168,12 @@ def validate_many(
     givens: Boards | None = None,
     ids: Iterable[object] | None = None,
     extract: bool = False,
+    givens_field: str | None = None,
     ignore: Names = (),
 ) -> Verdicts:
     """The verdicts on many boards, in order."""
-    return Verdicts(stream_of(boards, rule_options(rules, ignore), givens, ids, extract))
+    options = rule_options(rules, ignore)
+    return Verdicts(stream_of(boards, options, givens, ids, extract, givens_field))
 
 
 def read_boards(
@@ -178,6 +186,7 @@ def read_boards(
     givens_field: str | int | None = None,
     rules_field: str | int | None = None,
     rules: AnyRules = None,
+    givens: str | os.PathLike[str] | BoardFiles | None = None,
     extract: bool = False,
     keep: Names = (),
     ignore: Names = (),
@@ -200,4 +209,5 @@ def read_boards(
         logging.getLogger("sudokuq").info,
         door="python",
         rules=rule_options(rules, ignore),
+        givens=read_boards(givens) if isinstance(givens, str | os.PathLike) else givens,
     )

@@ -12,7 +12,7 @@ from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.fpuzzles.finding import is_link
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.loose import stated_rules
-from sudokuq.formats.source.paths import find_sources, unreadable
+from sudokuq.formats.source.paths import find_sources, path_sources, unreadable
 from sudokuq.formats.source.text import decode, text_blocks
 from sudokuq.rules.constraints import at_place
 from sudokuq.rules.options import RuleOptions
@@ -31,6 +31,7 @@ def open_inputs(
     regions: str | None,
     rules: str | None,
     ignore: Sequence[str],
+    givens: str | None,
     **options: Any,
 ) -> BoardStream:
     shape = None if box is None else parse_box(box)
@@ -47,7 +48,9 @@ def open_inputs(
         nonlocal read
         read += length
 
-    stream = BoardFiles(sources, input_options, terminal.notice, advance).stream(job_rules)
+    puzzles = None if givens is None else BoardFiles(list(path_sources(givens)))
+    files = BoardFiles(sources, input_options, terminal.notice, advance, givens=puzzles)
+    stream = files.stream(job_rules)
 
     def batches() -> Iterator[Batch]:
         boards = 0

@@ -13,9 +13,10 @@ from sudokuq.boards import Batch
 from sudokuq.formats.batches import batches_of
 from sudokuq.formats.containers import grids, objects
 from sudokuq.formats.containers.delimited import Delimited
-from sudokuq.formats.files import Reader
 from sudokuq.formats.notes import Account
+from sudokuq.formats.opening import Reader
 from sudokuq.formats.options import InputOptions
+from sudokuq.formats.sniff import plan_for
 from sudokuq.formats.sniff.documents import Documents
 from sudokuq.formats.source import paths
 from sudokuq.formats.source.paths import Source
@@ -65,14 +66,15 @@ def reading(texts, change_frame=lambda frame: frame):
     """The boards with their labels, and how many lines were seen; None if the file is refused."""
     account, source = Account(), Source("test", partial(io.BytesIO, lines(texts).encode()))
     with suppress(SudokuqError), ExitStack() as held:
-        opened = Reader(InputOptions(), NO_RULES, None).open(source, held)
-        frames = list(map(change_frame, opened.frames))
-        batch = Batch.join([b for f in frames for b in batches_of(f, opened.plan, account, None)])
+        planned = partial(plan_for, options=InputOptions(), rules=NO_RULES)
+        plan, frames = Reader(InputOptions(), planned, None).open(source, held)
+        frames = list(map(change_frame, frames))
+        batch = Batch.join([b for f in frames for b in batches_of(f, plan, account, None)])
         labels, (section,) = batch.labels, batch.sections
         givens = section.givens is not None and section.givens.tolist()
         ids = labels.ids or [b""] * len(batch)
         seen = sum(sum(f.heights or [len(f)]) + len(f.skipped) + f.layout for f in frames)
-        if isinstance(opened.plan.container, Documents):  # Too damaged to be JSON Lines.
+        if isinstance(plan.container, Documents):  # Too damaged to be JSON Lines.
             seen = None
         places = labels.lines.tolist()
         return section.cells.tolist(), givens, places, ids, labels.faults, account, seen

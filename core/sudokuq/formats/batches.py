@@ -14,8 +14,9 @@ from sudokuq.boards import Batch, Fault, Labels, Origin
 from sudokuq.errors import BadInputError
 from sudokuq.formats import records
 from sudokuq.formats.cells import likeness
+from sudokuq.formats.cells.notation import Notation
 from sudokuq.formats.cells.tokens import MalformedError
-from sudokuq.formats.frame import BARE, Aside, Column, Frame, Key, Spans, values_of
+from sudokuq.formats.frame import BARE, Aside, Column, Frame, Key, Spans, taken, values_of
 from sudokuq.formats.labels import encode_ids, encode_metadata, kept_of
 from sudokuq.formats.notes import Account
 from sudokuq.formats.options import SAMPLE_LENGTH
@@ -25,7 +26,8 @@ from sudokuq.formats.plan import Plan, Role
 from sudokuq.formats.vocabulary import field_name
 from sudokuq.rules.constraint_types import Flags
 from sudokuq.rules.constraints import Constraint
-from sudokuq.rules.options import NO_RULES, RuleOptions
+from sudokuq.rules.kernel import Cells
+from sudokuq.rules.options import NO_RULES, BoardRules, RuleOptions
 from sudokuq.rules.ragged import Indexes
 from sudokuq.rules.ruleset import MAX_SIZE
 from sudokuq.rules.sections import Section, merged, with_clues
@@ -152,7 +154,7 @@ def read_columns(frame: Frame, plan: Plan) -> tuple[list[Section], list[Any]]:
 class _Columns:
     def __init__(self, plan: Plan, layers: list[Column], regular: Flags, frame: Frame) -> None:
         self._plan, self._layers, self._regular = plan, layers, regular
-        self._columns = frame.columns
+        self._frame, self._columns = frame, frame.columns
 
     def sections(self, rule_columns: dict[Key, Column]) -> Iterator[Section]:
         plan, every = self._plan, np.arange(len(self._regular))
@@ -173,23 +175,37 @@ class _Columns:
                     yield from self._under(own, rows, labelled)
 
     def _under(self, own: RuleOptions, rows: Indexes, labelled: list[Column]) -> Iterator[Section]:
-        for size, some in self._by_size(own, rows):
-            with suppress(BadInputError):
-                yield self._section(own, size, some, labelled)
+        for layers, having in self._by_layers(rows):
+            for size, some in self._by_size(own, layers, having):
+                with suppress(BadInputError):
+                    yield from self._sections(own, size, layers, some, labelled)
 
-    def _by_size(self, own: RuleOptions, rows: Indexes) -> Iterator[tuple[int, Indexes]]:
-        if own.fixed_size or not (own.any_size or self._plan.rules.any_size):
-            yield own.fixed_size or self._plan.notation.size, rows
+    def _by_layers(self, rows: Indexes) -> Iterator[tuple[list[Column], Indexes]]:
+        """The boards with their givens, and those that may do without."""
+        lacking = np.full(len(rows), False)
+        if self._plan.may_lack_givens and len(self._layers) > 1:
+            lacking[:] = [given is None for given in values_of(_take(self._layers[1], rows))]
+        parts = ((self._layers, rows[~lacking]), (self._layers[:1], rows[lacking]))
+        return (part for part in parts if len(part[1]))
+
+    def _by_size(
+        self, own: RuleOptions, layers: list[Column], rows: Indexes
+    ) -> Iterator[tuple[int, Indexes]]:
+        usual = self._plan.notation.size
+        if own.fixed_size or not self._plan.sizes_vary(own, has_givens=len(layers) > 1):
+            yield own.fixed_size or usual, rows
             return
-        sizes = _SIZE_BY_LENGTH.take(_lengths(_take(self._layers[-1], rows)), mode="clip")
-        for size in np.flatnonzero(np.bincount(sizes)).tolist():
+        sizes = _SIZE_BY_LENGTH.take(_lengths(_take(layers[-1], rows)), mode="clip")
+        for size in np.flatnonzero(np.bincount(sizes := np.where(sizes, sizes, usual))).tolist():
             some = rows[sizes == size]
             # Text as long as a 6×6 may be a 4×4 with separators.
-            if size and len(likeness.tokens_of(self._layers[-1][some[0]])) == size * size:
+            if size == usual or len(likeness.tokens_of(layers[-1][some[0]])) == size * size:
                 yield size, some
 
-    def _section(self, own: RuleOptions, size: int, rows: Indexes, caged: list[Column]) -> Section:
-        plan, layers = self._plan, [_take(layer, rows) for layer in self._layers]
+    def _sections(
+        self, own: RuleOptions, size: int, layers: list[Column], rows: Indexes, caged: list[Column]
+    ) -> Iterator[Section]:
+        plan, layers = self._plan, [_take(layer, rows) for layer in layers]
         rules = plan.rules.under(own, size)
         first = range(0 if size in plan.notations else min(len(rows), SAMPLE_LENGTH))
         notation = plan.notation_for(size, [layer[at] for layer in layers for at in first])
@@ -203,15 +219,34 @@ class _Columns:
             if plan.rule_fields.judged_by_shape(key):
                 name = plan.rule_fields.title(key)
                 right[likeness.referring(name, _take(column, rows), size)] = False
-        if rules.unchecked:  # Unless they are the setter's solution.
-            right &= Role.SOLUTION not in plan.by_role
-            right &= [board.tobytes() not in rules.solutions for board in cells]
+        setters = np.full(len(rows), False)
+        if rules.yields_to_a_solution:
+            setters = self._are_the_setters(cells, rules, notation, rows)
         if caged:
             labels, sums = (values_of(_take(column, rows)) for column in caged)
             constraints, read = cages.read_columns(labels, sums, size)
-            section, right = section.take(np.flatnonzero(read)), right[read]
+            section, right, setters = section.take(np.flatnonzero(read)), right[read], setters[read]
             section = section._replace(own=section.own._replace(constraints=constraints))
-        return section if right.all() else section.take(np.flatnonzero(right))
+        if (solved := right & setters).any():
+            waived = section._replace(own=section.own._replace(unchecked=()))
+            yield waived.take(np.flatnonzero(solved))
+        right &= ~setters
+        yield section if right.all() else section.take(np.flatnonzero(right))
+
+    def _are_the_setters(
+        self, cells: Cells, rules: BoardRules, notation: Notation, rows: Indexes
+    ) -> Flags:
+        solutions = [np.frombuffer(solution, np.uint8) for solution in rules.solutions]
+        equal = np.full(len(rows), False)
+        for solution in (found for found in solutions if len(found) == cells.shape[1]):
+            equal |= (cells == solution).all(axis=1)
+        if field := self._plan.by_role.get(Role.SOLUTION):
+            keys, readable = notation.column(
+                field.parts(_take(self._frame.values(field.key), rows))
+            )
+            equal |= readable & (cells == keys).all(axis=1)
+        equal &= cells.all(axis=1)
+        return equal
 
 
 def _alike(columns: dict[Key, Column]) -> Iterator[tuple[dict[Key, object], Indexes]]:
@@ -229,11 +264,7 @@ def _alike(columns: dict[Key, Column]) -> Iterator[tuple[dict[Key, object], Inde
 
 
 def _take(column: Column, rows: Indexes) -> Column:
-    if len(rows) == len(column):
-        return column
-    if isinstance(column, Spans):
-        return Spans(column.data, column.starts[rows], column.ends[rows])
-    return column[rows] if isinstance(column, np.ndarray) else [column[at] for at in rows.tolist()]
+    return column if len(rows) == len(column) else taken(column, rows)
 
 
 def _lengths(column: Column) -> Indexes:

@@ -3,15 +3,14 @@
 Several inputs are one stream of boards. One that is broken is a finding, and the run goes on.
 """
 
-import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from os.path import splitext
-from typing import IO, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,85 +19,26 @@ from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.formats import sniff
 from sudokuq.formats.batches import batches_of
 from sudokuq.formats.frame import BARE, Container, Frame
-from sudokuq.formats.notes import Account, BrokenError, Door, EmptyError, Notes, UnrelatedError
-from sudokuq.formats.options import HEAD_BYTES, InputOptions
+from sudokuq.formats.notes import Account, Door, EmptyError, Notes, UnrelatedError
+from sudokuq.formats.opening import Blocks, Reader
+from sudokuq.formats.options import InputOptions
 from sudokuq.formats.plan import Plan, Role
-from sudokuq.formats.replies import final_board
-from sudokuq.formats.sniff.container import array_container, binary_kind, refusal_of, text_container
-from sudokuq.formats.source import paths
 from sudokuq.formats.source.paths import Source, unreadable
-from sudokuq.formats.source.text import head_of, text_blocks
 from sudokuq.formats.vocabulary import part_named
 from sudokuq.rules.job import JobRules
 from sudokuq.rules.options import NO_RULES, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE, resolve
 from sudokuq.rules.sections import Section
 
-Blocks = Iterable[bytes]
+if TYPE_CHECKING:  # Loading the grader would slow every command's start.
+    from sudokuq.formats.grading import Puzzles
+
 _UNREADABLE = (BadInputError, TooLargeError)
 
 
 class Reading(NamedTuple):
     plan: Plan
     frames: Iterator[Frame]
-
-
-@dataclass
-class Reader:
-    options: InputOptions
-    rules: RuleOptions
-    #: As the user stated it, which may decide a layout.
-    size: int | None
-    #: Each sees the blocks pass: as they are stored, and once unpacked.
-    stored: Callable[[Blocks], Blocks] = iter
-    unpacked: Callable[[Blocks], Blocks] = iter
-
-    def open(self, source: Source, held: ExitStack) -> Reading | list[Source]:
-        """The input's plan and frames; or what it holds, if it is a zip or a workbook."""
-        assert source.open
-        file = held.enter_context(source.open())
-        blocks: Blocks = paths.blocks_of(file.read)
-        start, blocks = head_of(self.stored(blocks) if source.depth == 0 else blocks, 4)
-        head, blocks = head_of(self.unpacked(paths.decompressed(blocks)), 512)
-        kind = None if source.sheet else binary_kind(head, self.options)
-        if kind is None:
-            return self._text(head, blocks, source)
-        if kind == "npy":
-            return self._planned(array_container(head, self.size), blocks, source)
-        if not (source.length and start[:4] == head[:4]):
-            file = held.enter_context(paths.spooled(blocks))
-        return self._indexed(kind, file, source, held)
-
-    def _indexed(
-        self, kind: str, file: IO[bytes], source: Source, held: ExitStack
-    ) -> Reading | list[Source]:
-        """The kinds that are read from an index at their end."""
-        # Here, so that text does not wait for them to load.
-        from sudokuq.formats.containers import excel
-        from sudokuq.formats.containers.binary import Parquet
-
-        if kind == "parquet":
-            return self._planned(Parquet(file), (), source)
-        if kind == "zip" and not excel.is_workbook(archive := paths.open_zip(file)):
-            return paths.members(held.enter_context(archive), source)
-        inner = partial(Source, optional=True, depth=source.depth + 1, sheet=True)
-        sheets = ((f"{source.name}#{n}", text) for n, text in excel.sheets(file) if text.strip())
-        return [inner(n, partial(io.BytesIO, text), puzzles=source.puzzles) for n, text in sheets]
-
-    def _text(self, head: bytes, blocks: Blocks, source: Source) -> Reading:
-        try:
-            encoding = "utf-8" if source.sheet else self.options.encoding
-            head, blocks = head_of(text_blocks(blocks, encoding), HEAD_BYTES)
-            container = text_container(head, self.options, self.size, source.sheet)
-            return self._planned(container, blocks, source)
-        except (BrokenError, UnrelatedError) as error:
-            raise refusal_of(head, error) from None
-
-    def _planned(self, container: Container, blocks: Blocks, source: Source) -> Reading:
-        frames = container.frames(blocks)
-        if partition := source.partition:
-            frames = (frame.with_fields(partition) for frame in frames)
-        return Reading(*sniff.plan_for(container, frames, self.options, self.rules))
 
 
 @dataclass(frozen=True)
@@ -116,6 +56,18 @@ class BoardFiles:
     charge: Callable[[int], object] = lambda _: None
     #: The job's, unless more are given with the call that checks them.
     rules: RuleOptions = NO_RULES
+    #: The puzzles, to be joined to the boards by id.
+    givens: "BoardFiles | Mapping[Any, object] | None" = None
+
+    def reading(self, extract: bool, givens_field: str | None) -> "BoardFiles":
+        """With these options too."""
+        extract, field = extract or self.options.extract, givens_field or self.options.givens_field
+        return replace(self, options=replace(self.options, extract=extract, givens_field=field))
+
+    @property
+    def has_ids(self) -> bool:
+        batches = replace(self, notify=len).stream(NO_RULES).batches
+        return any(batch.labels.ids for batch in islice(batches, 1))
 
     def stream(self, rules: RuleOptions) -> BoardStream:
         run = _Run(self, self.rules.beneath(rules))
@@ -144,7 +96,12 @@ class _Run:
         self.job: JobRules | None = None
         stored, unpacked = (partial(_telling, tell) for tell in (files.advance, files.charge))
         self._argument_size = size = sniff.stated_size(files.options, rules)
-        self.reader = Reader(files.options, rules, size, stored, unpacked)
+        self._puzzles = puzzles_in(files.givens, files.options, rules, self.notes)
+        self.reader = Reader(files.options, self._planned, size, stored, unpacked)
+
+    def _planned(self, container: Container | None, frames: Iterable[Frame]) -> Reading:
+        options = self._files.options
+        return Reading(*sniff.plan_for(container, frames, options, self._rules, self._puzzles))
 
     def read(self) -> Iterator[Batch | Labels]:
         sources = self._files.sources
@@ -218,10 +175,12 @@ class _Run:
 
     def _argument(self, text: str) -> Iterator[Batch]:
         """Boards on the command line are like the lines of one file."""
-        value = final_board(text) if self._files.options.extract else text
-        plan = sniff.plan_for_one(value, self._argument_size, self._files.options, self._rules)
+        options, frames = self._files.options, iter([Frame([0], {BARE: [text]})])
+        if options.extract or self._puzzles:
+            return self._batches(self._planned(None, frames), None, "")
+        plan = sniff.plan_for_one(text, self._argument_size, options, self._rules)
         self._argument_size = plan.notation.size
-        return self._batches(Reading(plan, iter([Frame([0], {BARE: [value]})])), None, "")
+        return self._batches(Reading(plan, frames), None, "")
 
     def _batches(self, reading: Reading, name: str | None, prefix: str) -> Iterator[Batch]:
         job, account = reading.plan.job, Account()  # Rules that do not fit are refused.
@@ -239,6 +198,32 @@ class _Run:
         except (*_UNREADABLE, OSError) as error:
             return not isinstance(error, UnrelatedError)
         return True
+
+
+def puzzles_in(
+    givens: BoardFiles | Mapping[Any, object] | None,
+    answers: InputOptions,
+    rules: RuleOptions,
+    notes: Notes,
+) -> "Puzzles | None":
+    if givens is None:
+        return None
+    from sudokuq.formats import puzzles
+
+    if isinstance(givens, Mapping):
+        return puzzles.of_mapping(givens)
+    if answers.givens_field == "none":
+        raise BadInputError("give the puzzles with --givens, or say --givens-field none, not both")
+    fields = {name: getattr(answers, name) for name in ("givens_field", "id_field", "symbols")}
+    options = replace(givens.options, **{k: v for k, v in fields.items() if v is not None})
+    title = givens.sources[0].title if len(givens.sources) == 1 else "the puzzles"
+    try:
+        return puzzles.of_sources(
+            title[-100:], givens.sources, options, givens.rules.beneath(rules)
+        )
+    except _UNREADABLE as error:
+        error.args = (notes.with_spellings(f"--givens {title[:300]}: {error}"),)
+        raise
 
 
 def _name(source: Source) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,12 +13,15 @@ from sudokuq.formats.source.text import decode
 
 #: A position in a table's row, a range of them, or a path into an object.
 Key = Hashable
+Path = tuple[str, ...]
 Record = Mapping[Key, object]
 Offsets = NDArray[np.intp]
 #: The key of a record that is one value, with no fields.
 BARE: Key = ()
 #: The field for what stands beside a collection of records and bears on each.
 SHARED = "(shared)"
+#: The fields that grading adds: a sample's text, its puzzle, its answer key and the puzzle's rules.
+REPLY, PUZZLE, ANSWER_KEY, BROUGHT = ("(reply)",), ("(puzzle)",), ("(key)",), ("(brought)",)
 
 
 def name_of(key: Key, header: Sequence[str] = ()) -> str:
@@ -26,6 +30,10 @@ def name_of(key: Key, header: Sequence[str] = ()) -> str:
         return header[key] if key < len(header) else ""
     named = isinstance(key, tuple) and all(isinstance(part, str) for part in key)
     return ".".join(key) if named else ""  # type: ignore[arg-type]
+
+
+def path_of(key: Key, header: Sequence[str] = ()) -> Path:
+    return key if isinstance(key, tuple) else tuple(name_of(key, header).split("."))
 
 
 def nested(fields: Iterable[tuple[Sequence[str], object]]) -> dict[str, object]:
@@ -87,6 +95,12 @@ def values_of(column: Column) -> list[Any]:
     return list(column if isinstance(column, list) else column.tolist())
 
 
+def taken(column: Column, rows: Offsets) -> Column:
+    if isinstance(column, Spans):
+        return Spans(column.data, column.starts[rows], column.ends[rows])
+    return column[rows] if isinstance(column, np.ndarray) else [column[at] for at in rows.tolist()]
+
+
 @dataclass
 class Frame:
     """Each line of text is in a record, is `skipped`, or counts as `layout`."""
@@ -122,16 +136,64 @@ class Frame:
     def records(self) -> Iterator[Record]:
         return map(self.record, range(len(self)))
 
+    def values(self, key: Key) -> list[Any]:
+        """Each record's. A path gives the object that lies there, even if it was taken apart."""
+        if isinstance(key, range):
+            return [[record.get(at) for at in key] for record in self.records()]
+        start = key if isinstance(key, tuple) and key else None
+        paths = {k: path_of(k, self.names) for k in self._exact} if start else {key: ()}
+        depth = len(start or ())
+        inside = (k for k, path in paths.items() if path[:depth] == (start or ()))
+        found = {paths[k][depth:]: values_of(self._exact[k]) for k in inside if k in self._exact}
+        return _objects(found) if found else [None] * len(self)
+
+    @cached_property
+    def _exact(self) -> Mapping[Key, Column]:
+        if self.columns and not len(self.irregular):
+            return self.columns
+        records = list(self.records())
+        keys = dict.fromkeys(key for record in records for key in record)
+        return {key: [record.get(key) for record in records] for key in keys}
+
+    def take(self, rows: Offsets) -> "Frame":
+        """These records, each as often as it is named."""
+        return replace(
+            self,
+            lines=np.asarray(self.lines)[rows],
+            columns={key: taken(column, rows) for key, column in self.columns.items()},
+            whole=lambda at: self.record(rows[at]),
+            irregular=np.flatnonzero(np.isin(rows, self.irregular)),
+        )
+
+    def with_columns(self, more: Mapping[Key, list[Any]]) -> "Frame":
+        def whole(at: int) -> Record:
+            return {**self.record(at), **{key: column[at] for key, column in more.items()}}
+
+        return replace(self, columns={**self.columns, **more} if self.columns else {}, whole=whole)
+
     def with_fields(self, fields: Mapping[str, object]) -> "Frame":
         """The same in every record."""
-        more: Record = {(name,): value for name, value in fields.items()}
-        columns = {**self.columns, **{key: [value] * len(self) for key, value in more.items()}}
+        wider = self.with_columns({(name,): [value] * len(self) for name, value in fields.items()})
 
         def whole(at: int) -> Record:
-            record = self.record(at)
-            return record if isinstance(record.get(BARE), Aside) else {**record, **more}
+            record = wider.record(at)
+            return self.record(at) if isinstance(record.get(BARE), Aside) else record
 
-        return replace(self, columns=columns, whole=whole)
+        return replace(wider, whole=whole)
+
+
+def _objects(columns: dict[Path, list[Any]]) -> list[Any]:
+    """From the columns at each path into them. One with no members is None."""
+    inner: dict[object, dict[Path, list[Any]]] = {}
+    for path, column in columns.items():
+        if path:
+            inner.setdefault(path[0], {})[path[1:]] = column
+    if not inner:
+        return columns[()]
+    rows = zip(*map(_objects, inner.values()), strict=True)
+    objects = [dict(zip(inner, r, strict=True)) if r.count(None) < len(r) else None for r in rows]
+    others = columns.get((), objects)
+    return [other if found is None else found for found, other in zip(objects, others, strict=True)]
 
 
 class Container(Protocol):

@@ -36,6 +36,13 @@ def encode_ids(values: Sequence[Any], lines: Sequence[int] = ()) -> list[bytes]:
     return [b"" if name == b"null" else name for name in encoded] if None in texts else encoded
 
 
+def id_text(value: object) -> str | None:
+    """As two inputs are joined by it. A sheet has 7.0 where another file has 7."""
+    if isinstance(value, float | Fraction) and float(value).is_integer():
+        value = int(float(value))
+    return None if value is None else _as_text(value).strip()
+
+
 def _as_text(value: object) -> str:
     if isinstance(value, bytes):
         text = value.decode(errors="replace")

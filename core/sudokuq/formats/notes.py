@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sudokuq.errors import BadInputError
+from sudokuq.rules.options import NO_GIVENS
 
 Door = Literal["command", "python", "http"]
 #: A job keeps so many notes, and then how many more there were.
@@ -13,8 +14,8 @@ MAX_NOTES = 50
 _NOTE_LENGTH = 1000
 _MOST_NAMES = 20
 _OPTION = re.compile(
-    r"(?<=[ (])--(input-format|encoding|size|symbols|regions|rules(?!-)|extract|keep|ignore"
-    r"|(?:id-|givens-|rules-)?field)\b"
+    r"(?<=[ (])--(input-format|encoding|size|symbols|regions|extract|keep|ignore"
+    r"|(?:rules|givens)(?!-)|(?:id-|givens-|rules-)?field)\b"
 )
 
 
@@ -75,9 +76,14 @@ class Account:
             yield f"skipped line {lines}, a title or a comment"
         elif self.skipped:
             yield f"skipped {self.skipped:,} lines of titles or comments ({lines})"
-        if self.unchecked:
-            names = ", ".join(map(repr, self.unchecked[:_MOST_NAMES]))
-            more = ", ..." * (len(self.unchecked) > _MOST_NAMES)
+        if NO_GIVENS in self.unchecked:
+            yield (
+                f"cannot check {NO_GIVENS!r} where a reply has no puzzle; give it with --givens "
+                "or --givens-field, or waive it with --ignore"
+            )
+        if rules := [name for name in self.unchecked if name != NO_GIVENS]:
+            names = ", ".join(map(repr, rules[:_MOST_NAMES]))
+            more = ", ..." * (len(rules) > _MOST_NAMES)
             yield f"cannot check {names}{more}; name what is no rule with --ignore"
 
     def skip(self, lines: Sequence[int]) -> None:

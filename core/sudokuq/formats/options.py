@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sudokuq.errors import BadInputError, TooLargeError
 
-_AS_TEXT = ("lines", "grids", "json", "jsonl", "yaml", "xml", "sdk", "fpuzzles")
+_AS_TEXT = ("lines", "grids", "json", "jsonl", "yaml", "xml", "sdk", "fpuzzles", "reply")
 FORMATS = (*_AS_TEXT, "parquet", "excel", "npy")
 _ALIASES = {"csv": "lines", "tsv": "lines", "grid": "grids", "ndjson": "jsonl", "xlsx": "excel"}
 
@@ -13,6 +13,7 @@ MAX_DOCUMENT_BYTES = 32 << 20
 MAX_JSON_DEPTH = 64
 MAX_ID_LENGTH = 512
 MAX_KEPT_FIELDS = 100
+MAX_PUZZLES_BYTES = 256 << 20
 #: Detection looks at this many lines or records, in this much of a text, and no further.
 SAMPLE_LENGTH, HEAD_BYTES = 300, 1 << 18
 
@@ -39,6 +40,8 @@ class InputOptions:
             b"\0\0\0\0".decode(self.encoding or "ascii")
         except (LookupError, ValueError):
             raise BadInputError(f"--encoding {str(self.encoding)[:40]!r} is unknown") from None
+        if self.format == "reply" and not self.extract:
+            raise BadInputError("--input-format reply needs --extract")
         within(MAX_KEPT_FIELDS, len(self.keep), "fields to keep")
 
     @property

@@ -21,6 +21,8 @@ class Role(Enum):
     GIVENS = auto()
     #: The setter's, beside the answer that is checked.
     SOLUTION = auto()
+    #: Read by the grader, which hands on what it finds under another key.
+    GRADED = auto()
     ID = auto()
     METADATA = auto()
     #: Copied into the metadata, under its title.
@@ -42,6 +44,8 @@ class Field(NamedTuple):
     path: tuple[str, ...] = ()
     #: Whether that part is a model's reply, in which the board has yet to be found.
     is_reply: bool = False
+    #: The last part of its name, by which an API's output is known.
+    name: str = ""
 
     def part(self, value: object) -> object:
         value = follow(value, self.path)
@@ -78,6 +82,17 @@ class Plan:
     stated: frozenset[str] = frozenset()
     #: The titles of the sample's fields that carry rules.
     carrying: Sequence[str] = ()
+    #: Whether each board's puzzle was sought for it, in a field, a prompt or another input.
+    is_graded: bool = False
+
+    @property
+    def may_lack_givens(self) -> bool:
+        """In a file of puzzles and answers, a missing puzzle is more likely damage."""
+        return self.is_graded or not self.container
+
+    def sizes_vary(self, own: RuleOptions, has_givens: bool) -> bool:
+        by_givens = self.is_graded and has_givens and not self.stated & {"size", "symbols"}
+        return by_givens or own.any_size or self.rules.any_size
 
     @cached_property
     def by_role(self) -> dict[Role, Field]:
@@ -96,7 +111,7 @@ class Plan:
     @cached_property
     def job(self) -> JobRules:
         """Refuses rules that no board of the usual size could be under."""
-        if self.carrying or self.rules.any_size:
+        if self.carrying or self.is_graded or self.rules.any_size:
             return self.rules.resolve_for_some(self.notation.size)
         return self.rules.resolve(self.notation.size)
 
@@ -133,6 +148,4 @@ class Plan:
         text = ", ".join(marked) + f"; not checking field {others}" * bool(others)
         if "" in self.carrying and Role.GIVENS not in self.by_role:
             text += "; where a puzzle brings its solution, that is what is checked"
-        roles = {field.role for field in self.fields}
-        unbound = Role.GIVENS not in roles and any(field.is_reply for field in self.fields)
-        return text + "; with no givens (--givens-field), any full grid is solved" * unbound
+        return text

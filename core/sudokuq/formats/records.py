@@ -17,11 +17,21 @@ from sudokuq.formats.cells.notation import Notation, in_numbers
 from sudokuq.formats.cells.tokens import MalformedError
 from sudokuq.formats.fpuzzles.converting import rules_of
 from sudokuq.formats.fpuzzles.finding import Puzzle, board_of, may_be_puzzle, puzzle_in
-from sudokuq.formats.frame import BARE, Aside, Key, Record, name_of
+from sudokuq.formats.frame import (
+    ANSWER_KEY,
+    BARE,
+    BROUGHT,
+    PUZZLE,
+    REPLY,
+    Aside,
+    Key,
+    Record,
+    name_of,
+)
 from sudokuq.formats.literals import follow
 from sudokuq.formats.own_rules.loose import own_rules
 from sudokuq.formats.plan import Field, Plan, Role
-from sudokuq.formats.replies import NEEDS_EXTRACT, final_board, looks_like_a_reply
+from sudokuq.formats.replies import NEEDS_EXTRACT, looks_like_a_reply
 from sudokuq.formats.vocabulary import is_answer, names_an_id
 from sudokuq.rules.kernel import Cells
 from sudokuq.rules.options import NO_RULES, BoardRules, RuleOptions
@@ -31,6 +41,7 @@ from sudokuq.rules.sections import OwnRules, Section, with_clues
 #: A 9×9 grid with spaces fits whole.
 MOST_CHARACTERS = 200
 GIVENS = "givens: "
+_NO_FIELDS = {BARE, PUZZLE, ANSWER_KEY, BROUGHT}
 _MAY_BE_A_RULE = "this may state a rule; give the rule with --rules, and start this line with #"
 
 
@@ -59,9 +70,9 @@ def read_record(record: Record, plan: Plan) -> Read:
         raise MalformedError("bad_rules", str(error)) from None
     if referring := tuple(plan.rule_fields.referring(record, size)):
         rules = rules._replace(unchecked=plan.rules.not_checked(*own.unchecked, *referring))
-    solutions = (*rules.solutions, _solution(record, plan, notation)) if rules.unchecked else ()
-    if cells in solutions and all(cells):
-        rules = rules._replace(unchecked=())
+    if rules.yields_to_a_solution and all(cells):
+        is_setters = cells in (*rules.solutions, _solution(record, plan, notation))
+        rules = rules._replace(unchecked=()) if is_setters else rules
     for clues in rules.clues:
         given = None if givens is None else _as_row(givens)
         givens = with_clues(_as_row(cells), given, _as_row(clues)).tobytes()
@@ -72,7 +83,7 @@ def in_place_of_a_board(plan: Plan) -> Read:
     """What keeps the place of a malformed one, in the section of the usual boards."""
     empty, job = bytes(plan.notation.size**2), plan.rules
     rules = BoardRules(plan.job.usual, None, (), job.not_checked(), ())
-    with_givens = (Role.GIVENS in plan.by_role and plan.container) or job.clues
+    with_givens = (Role.GIVENS in plan.by_role and not plan.may_lack_givens) or job.clues
     return Read(rules, empty, empty if with_givens else None)
 
 
@@ -125,9 +136,8 @@ def _layers(record: Record, plan: Plan) -> list[object]:
     """The board as it is written, and its givens if it should have them."""
     givens, size = plan.by_role.get(Role.GIVENS), plan.notation.size
     board, bare = pick(record, plan.by_role[Role.BOARD], plan), record.get(BARE)
-    if bare is not None and len(record) == 1:
+    if bare is not None and REPLY not in record and record.keys() <= _NO_FIELDS:
         board = bare.value if isinstance(bare, Aside) else bare
-        board = final_board(board) if plan.by_role[Role.BOARD].is_reply else board
     watched = list(filter(plan.watches, record))
     others = [key for key in watched if contradicts(plan, key, record[key])]
     if len(watched) >= size <= len(rows := [k for k in watched if _is_row(record[k], size)]):
@@ -140,8 +150,7 @@ def _layers(record: Record, plan: Plan) -> list[object]:
         title = others[0] + 1 if isinstance(others[0], int) else repr(name_of(others[0])[:40])
         advice = "name the field to check, and its givens"
         raise MalformedError("bad_record", f"here field {title} may hold a board; {advice}")
-    # A program may leave out one board's givens. In a file, that is more likely damage.
-    if givens and (plan.container or givens.key in record):
+    if givens and not (plan.may_lack_givens and record.get(givens.key) is None):
         return [board, pick(record, givens, plan)]
     return [board]
 
@@ -185,8 +194,8 @@ _opened_text = lru_cache(4)(_opened)
 def _size(own: RuleOptions, plan: Plan, values: list[object]) -> int:
     if own.fixed_size:
         return own.fixed_size
-    if own.any_size or plan.rules.any_size:  # The givens first, so that the answer gets the blame.
-        for value in reversed(values):
+    if plan.sizes_vary(own, has_givens=len(values) > 1):
+        for value in reversed(values):  # The givens first, so that the answer gets the blame.
             if size := likeness.SIZE_BY_CELLS.get(len(likeness.tokens_of(value))):
                 return size
     return plan.notation.size

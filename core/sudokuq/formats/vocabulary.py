@@ -17,7 +17,16 @@ _EITHER = {"board", "grid", "sudoku"}
 _ANSWER_IF_NO_WORD = {"board", "solved", "pred", "guess", "target"}
 _ABOUT = {"to", "of", "for"}  # As in `path_to_solution`.
 _IN_TITLES = {"puzzle", "the", "my", "final", "np", "array", "int", "const", *_EITHER, *_ABOUT}
-_SETTERS = re.compile("(reference |correct |expected )?solution|target|ideal|reference|answer key")
+_SETTERS = re.compile(
+    "(?:reference|correct|expected|ideal|target|gold|golden|true|ground truth|solution)"
+    "(?: (?:solution|answer|output|response|completion|board|grid|string|text))?|answer key"
+)
+_WRITTEN = {"response", "completion", "generation", "generated", "reply", "replie", "attempt"}
+_THINKING = {"think", "thinking", "thought", "reasoning", "analysi", "rationale", "scratchpad"}
+_OF_THINKING = {"content", "text", "trace", "summary", "detail", "step", "block", "model"}
+_OF_THINKING |= {"chain", "of", "raw", "redacted", "signature", "proce", *_THINKING}
+_PROMPT = {"prompt", "question", "input", "instruction", "query", "problem", "system", "user"}
+_PROMPT |= {"request", "task", "puzzle"}
 _LABEL = re.compile(r"\d{1,9}(?:[.,]\d{1,18})?|true|false|yes|no", re.IGNORECASE)
 BOX_SIDES = (("boxheight", "boxwidth"), ("boxrows", "boxcols"), ("boxrows", "boxcolumns"))
 #: Fields that we read.
@@ -53,6 +62,7 @@ EVERYDAY = re.compile(
     "odd|even|difference|ratio|minimum|maximum|dot|clone|sum|constraint|hyper|consecutive|region"
     "|parity|modular|frame|outside|chao"
 )
+_COMMON = ("x", "xsum", "regionmap", "rowsum", "colsum", "columnsum", "asterisk", "fog", "miracle")
 # These leave a board as it is, in the name of a kind of Sudoku and in the wording of its rules.
 _PLAIN = re.compile(
     r"(?:sudoku|classic(?:al)?|standard|normal|regular|vanilla|plain|basic|traditional|usual"
@@ -90,6 +100,21 @@ def names_an_id(name: str) -> bool:
 
 def names_a_reply(name: str) -> bool:
     return not _ANSWER.union(("reasoning", "thinking")).isdisjoint(words_of(name))
+
+
+def names_what_was_written(name: str) -> bool:
+    """`answer` or `output` may as well be the key, or what a program found in the reply."""
+    return not _WRITTEN.isdisjoint(words_of(name.rpartition(".")[2]))
+
+
+@lru_cache(1024)
+def names_thinking(name: str) -> bool:
+    words = {*words_of(name)}
+    return words <= _OF_THINKING and not words.isdisjoint(_THINKING)
+
+
+def names_a_prompt(name: str) -> bool:
+    return not _PROMPT.isdisjoint(words_of(name))
 
 
 def names_the_solution(name: str) -> bool:
@@ -168,6 +193,17 @@ def rules_named(label: str) -> tuple[dict[str, str], list[str]]:
         elif not (_PLAIN.fullmatch(name.lower()) or name.isdecimal()):
             rest.append(name)
     return named, rest
+
+
+def variant_in(prose: str) -> bool:
+    """An everyday word, such as `even` or `x`, names one only beside the word `sudoku`."""
+    words = re.findall("[a-z]{1,30}", prose.lower())
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        named = (name for name in (rule_word(word), rule_word(word + after)) if name in RULES)
+        of_sudoku = "sudoku" in (before, after)
+        if any(of_sudoku or not (name in _COMMON or EVERYDAY.fullmatch(name)) for name in named):
+            return True
+    return not {"knight", "knights", "king", "kings"}.isdisjoint(words)
 
 
 def has_rule_words(text: str) -> bool:

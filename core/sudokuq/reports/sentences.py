@@ -3,6 +3,7 @@
 from sudokuq.boards import Fault
 from sudokuq.reports.findings import Change, Finding, Repeat, Symbols
 from sudokuq.reports.wording import cell_name, counted, counted_from_one, listed, times
+from sudokuq.rules.options import NO_GIVENS
 from sudokuq.rules.outcomes import FILLED_MASK, Outcomes
 
 _MOVES = {"anti-knight": "a knight's move apart", "anti-king": "a king's move apart"}
@@ -68,4 +69,7 @@ def explain_unsolved(outcomes: Outcomes, row: int) -> list[str]:
 
 
 def explain_unchecked(names: tuple[str, ...], option: str = "--ignore") -> str:
-    return f"{listed(map(repr, names))} could not be checked; name what is no rule with {option}"
+    said = f"{listed(map(repr, names))} could not be checked"
+    if NO_GIVENS in names:
+        return f"{said}, as no puzzle came with the reply; give it, or waive it with {option}"
+    return f"{said}; name what is no rule with {option}"

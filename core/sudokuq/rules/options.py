@@ -15,6 +15,8 @@ from sudokuq.rules.variants import NON_CONSECUTIVE, VARIANTS, Box
 
 # A verdict names at most so many rules that were not checked, each in so many characters.
 _MOST_NAMES, _NAME_LENGTH = 20, 40
+#: What `unchecked` calls the puzzle of a reply, where that is not known.
+NO_GIVENS = "givens"
 
 
 class BoardRules(NamedTuple):
@@ -28,6 +30,11 @@ class BoardRules(NamedTuple):
     clues: tuple[bytes, ...]
     #: The setter's. An answer that equals one needs no further check.
     solutions: tuple[bytes, ...] = ()
+
+    @property
+    def yields_to_a_solution(self) -> bool:
+        """A puzzle with further rules may have no givens. A plain one has, and we lack them."""
+        return self.unchecked not in ((), (NO_GIVENS,))
 
 
 @dataclass(frozen=True)

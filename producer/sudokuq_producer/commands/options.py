@@ -105,6 +105,12 @@ input_options = _together(
         help="The field with the puzzle that a board answers, or none. Default: detected.",
     ),
     click.option(
+        "--givens",
+        metavar="FILE",
+        type=click.Path(readable=False),
+        help="The puzzles that the boards answer, joined to them by id.",
+    ),
+    click.option(
         "--rules-field",
         metavar="F",
         help="The field with each board's own rules, or none. Default: rules.",

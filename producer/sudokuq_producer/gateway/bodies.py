@@ -16,14 +16,12 @@ from fastapi import Request
 
 from sudokuq.boards import BoardStream
 from sudokuq.errors import BadInputError, TooLargeError, UnavailableError
-from sudokuq.formats.options import InputOptions
 from sudokuq.formats.source.text import head_of
 from sudokuq_producer.gateway import files, limits
 from sudokuq_producer.gateway.context import Gateway
 from sudokuq_producer.gateway.submissions import submitted
 
 _OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*("(?:boards|rules|givens|ids|metadata)"\s*:)?')
-_NOT_FOR_FILES = (InputOptions(), InputOptions(extract=True))
 _GZIP = b"\x1f\x8b"
 # Their length says nothing of what they become: zip (also workbooks), Parquet, old Excel, gzip.
 _PACKED = (b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", _GZIP)
@@ -57,6 +55,8 @@ class Body(ExitStack):
         self.memory = self._memory() if quick else await asyncio.to_thread(self._memory)
 
     def _memory(self) -> int:
+        if self._order.givens_length:
+            return limits.WHOLE_FILE_MEMORY
         head, blocks = self._head_and_blocks()
         if head.startswith(_PACKED) or self._order.options.format in _PACKED_FORMATS:
             return limits.WHOLE_FILE_MEMORY
@@ -81,6 +81,8 @@ class Body(ExitStack):
             return replace(stream, batches=list(stream.batches))
 
     def _submission(self) -> BoardStream | None:
+        if not self._order.may_be_a_submission:
+            return None
         head, blocks = self._head_and_blocks()
         if self._first_key(head) is None:
             return None
@@ -93,7 +95,7 @@ class Body(ExitStack):
                 raise TooLargeError(
                     f"a JSON body has at most {limits.MAX_JSON_BYTES:,} bytes; send more as a file"
                 )
-        return submitted(data, self._order.rules, self._order.options.extract)
+        return submitted(data, self._order.rules, self._order.options)
 
     def _file(self) -> BoardStream:
         if self.memory == limits.WHOLE_FILE_MEMORY:
@@ -103,7 +105,7 @@ class Body(ExitStack):
     def _first_key(self, head: bytes) -> bytes | None:
         """None if this is no submission; empty if only its Content-Type says that it may be."""
         start = _OBJECT.match(head)
-        if start and (start[1] or self._said_json) and self._order.options in _NOT_FOR_FILES:
+        if start and (start[1] or self._said_json) and self._order.may_be_a_submission:
             return start[1] or b""
         return None
 
@@ -130,19 +132,19 @@ def short_submission(first: Piece, order: files.Order) -> BoardStream | None:
     """The boards of a body that is so short that it needs no file, no thread and no budget."""
     # N4 starts the puzzle in a link, which may unpack to far more.
     short = first.is_last and len(first.data) <= limits.SHORT_BODY_BYTES and b"N4" not in first.data
-    start = _OBJECT.match(first.data) if short and order.options in _NOT_FOR_FILES else None
+    start = _OBJECT.match(first.data) if short and order.may_be_a_submission else None
     if not (start and start[1]):
         return None
-    return submitted(bytearray(first.data), order.rules, order.options.extract)
+    return submitted(bytearray(first.data), order.rules, order.options)
 
 
 @asynccontextmanager
 async def admitted(
-    gateway: Gateway, request: Request, first: Piece, order: files.Order
+    gateway: Gateway, request: Request, first: Piece, order: files.Order, end: bytes
 ) -> AsyncIterator[Body]:
-    """The request's body, holding its share of memory."""
+    """The request's body, followed by `end`, holding its share of memory."""
     with Body(order, _media_type(request) == "application/json") as body:
-        await _receive(gateway, request, first, body)
+        await _receive(gateway, request, first, body, end)
         await body.weigh()
         budget = gateway.small_bodies if body.is_small else gateway.large_bodies
         await budget.take_in_turn(body.memory, limits.TURN_SECONDS)
@@ -150,7 +152,9 @@ async def admitted(
         yield body
 
 
-async def _receive(gateway: Gateway, request: Request, piece: Piece, body: Body) -> None:
+async def _receive(
+    gateway: Gateway, request: Request, piece: Piece, body: Body, end: bytes
+) -> None:
     try:
         while True:
             if body.length <= limits.UPLOAD_BYTES < body.length + len(piece.data):
@@ -161,6 +165,7 @@ async def _receive(gateway: Gateway, request: Request, piece: Piece, body: Body)
                 raise files.too_large(gateway.max_body_bytes)
             body.file.write(piece.data)
             if piece.is_last:
+                body.file.write(end)
                 return body.file.flush()
             piece = await _next_piece(request)
     except OSError as error:

@@ -4,6 +4,7 @@ Some readers hold their input whole, at a cost that cannot be told beforehand, a
 stop every other thread. A process keeps both from the gateway, and gives all its memory back.
 """
 
+import io
 import os
 import pickle
 import signal
@@ -35,6 +36,16 @@ class Order(NamedTuple):
     rules: RuleOptions
     options: InputOptions
     max_bytes: int
+    #: So many bytes at the body's end are a file of puzzles, to be joined to the boards by id.
+    givens_length: int = 0
+
+    @property
+    def may_be_a_submission(self) -> bool:
+        """Any other option is for a file."""
+        extract, field = self.options.extract, self.options.givens_field
+        allowed = InputOptions(extract=extract, givens_field=field)
+        has_fields = extract or field in (None, "none")
+        return has_fields and self.options == allowed and not self.givens_length
 
 
 def too_large(max_bytes: int) -> TooLargeError:
@@ -62,10 +73,24 @@ def read_here(file: IO[bytes], order: Order) -> BoardStream:
         if unpacked_bytes > order.max_bytes:
             raise too_large(order.max_bytes)
 
-    length = file.seek(0, os.SEEK_END)
+    length, puzzles = file.seek(0, os.SEEK_END) - order.givens_length, None
+    if order.givens_length:
+        source = Source("the puzzles", partial(io.BytesIO, _cut(file, length)), order.givens_length)
+        puzzles = BoardFiles([source], charge=charge)
     file.seek(0)
     source = Source("the body", lambda: nullcontext(file), length)
-    return BoardFiles([source], order.options, door="http", charge=charge).stream(order.rules)
+    files = BoardFiles([source], order.options, door="http", charge=charge, givens=puzzles)
+    return files.stream(order.rules)
+
+
+def _cut(file: IO[bytes], at: int) -> bytes:
+    """Takes off the file's end, since a zip or a Parquet file is read from there."""
+    if at < 0:
+        raise BadInputError("givens_length is more than the length of the body")
+    file.seek(at)
+    end = file.read()
+    os.ftruncate(file.fileno(), at)
+    return end
 
 
 @contextmanager

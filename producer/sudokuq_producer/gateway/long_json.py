@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from sudokuq.boards import Fault
 from sudokuq.formats.literals import Fraction
+from sudokuq.formats.options import MAX_LINE_BYTES
 
 #: How much is loaded in one call.
 SLICE_BYTES = 1 << 16
@@ -27,7 +28,8 @@ _MAY_HOLD_RULES = re.compile(rb'[ \t\r\n]*+(?:\{|"[^"]{0,220}N4)')
 OVERSIZED = Fault("bad_record", "no board here: the value is larger than any board")
 _DECODER = json.JSONDecoder(parse_float=Fraction, parse_constant=Fraction)
 _SPACE = b" \t\r\n"
-_KEY = re.compile(rb'[ \t\r\n]*+("(?:[^"\\]++|\\.)*+")[ \t\r\n]*+:[ \t\r\n]*+')
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_KEY = re.compile(rb"[ \t\r\n]*+(%b)[ \t\r\n]*+:[ \t\r\n]*+" % _STRING.pattern)
 _EMPTY = re.compile(rb"\[[ \t\r\n]*+\]|\{[ \t\r\n]*+\}")
 _STEPS = np.zeros(256, np.int8)
 _STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
@@ -44,6 +46,7 @@ class LongList:
 
     data: bytearray
     start: int
+    of_replies: bool
 
     def __iter__(self) -> Iterator[object]:
         start = self.start + 1
@@ -52,7 +55,7 @@ class LongList:
                 yield from _items(self.data, start, int(ends[-1]), len(ends))
             else:
                 for end in ends.tolist():
-                    yield _item(self.data, start, end)
+                    yield (_reply if self.of_replies else _item)(self.data, start, end)
                     start = end + 1
             start = int(ends[-1]) + 1
 
@@ -71,12 +74,12 @@ def members(data: bytearray) -> Iterator[tuple[str, int, int]]:
     _nothing_follows(data, start, len(data))
 
 
-def value(data: bytearray, start: int, end: int) -> object:
+def value(data: bytearray, start: int, end: int, of_replies: bool = False) -> object:
     if not data.startswith(b"[", start) or _EMPTY.match(data, start):
         return _item(data, start, end)
     closing = max(int(ends[-1]) for ends in _item_ends(data, start))
     _nothing_follows(data, closing + 1, end)
-    return LongList(data, start)
+    return LongList(data, start, of_replies)
 
 
 def _nothing_follows(data: bytearray, start: int, end: int) -> None:
@@ -96,6 +99,16 @@ def _item(data: bytearray, start: int, end: int) -> object:
         if length > most_bytes or marks > most_marks:
             return OVERSIZED
     return _items(data, start, end, 1)[0]
+
+
+def _reply(data: bytearray, start: int, end: int) -> object:
+    """It may be as long as a line of a file. The commas in its text cost nothing."""
+    if end - start > MAX_LINE_BYTES:
+        return Fault(
+            "bad_record", f"the reply is longer than the limit of {MAX_LINE_BYTES:,} bytes"
+        )
+    marks = sum(map(_STRING.sub(b"", data[start:end]).count, b",[{:"))
+    return OVERSIZED if marks > _OBJECT_MARKS else _items(data, start, end, 1)[0]
 
 
 def _items(data: bytearray, start: int, end: int, count: int) -> list[object]:

@@ -78,6 +78,10 @@ class SubmitQuery(_Query):
     field: _Name = None
     id_field: _Name = None
     givens_field: _Name = Field(None, description="The field with the puzzle, or none.")
+    givens: str = Field("", description="The text of a file of puzzles, joined by id.")
+    givens_length: int = Field(
+        0, ge=0, description="Or that file follows the boards in the body, and has so many bytes."
+    )
     rules_field: _Name = Field(None, description="The field with each board's rules, or none.")
     ignore: list[Annotated[str, Field(max_length=200)]] = Field(
         [], max_length=100, description="Fields, or names under `unchecked`, that are no rules."

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from sudokuq.boards import BoardStream
 from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.flows.options import encoded
+from sudokuq.formats.options import InputOptions
 from sudokuq.formats.python import stream_of
 from sudokuq.models import AnyRules, rule_options
 from sudokuq.rules.options import NO_RULES, RuleOptions
@@ -15,12 +16,14 @@ from sudokuq_producer.gateway import long_json
 from sudokuq_producer.gateway.schemas import Submission
 
 
-def submitted(data: bytearray, query_rules: RuleOptions, extract: bool) -> BoardStream | None:
+def submitted(
+    data: bytearray, query_rules: RuleOptions, options: InputOptions
+) -> BoardStream | None:
     """None for JSON that is a file of boards rather than a submission."""
     lists: dict[str, Iterable[Any]] = {}
     try:
         short = len(data) <= long_json.SLICE_BYTES
-        members = long_json.loads(data) if short else _long_members(data)
+        members = long_json.loads(data) if short else _long_members(data, options.extract)
         if "boards" not in members and (
             "rules" not in members or members.keys() - Submission.model_fields.keys()
         ):
@@ -47,13 +50,14 @@ def submitted(data: bytearray, query_rules: RuleOptions, extract: bool) -> Board
         query_rules if rules is None else rule_options(cast(AnyRules, rules), query_rules.ignored),
         lists.get("givens", submission.givens),
         lists.get("ids", submission.ids),
-        extract,
+        options.extract,
+        options.givens_field,
     )
     stream.metadata = encoded(submission.metadata)
     return stream
 
 
-def _long_members(data: bytearray) -> dict[str, object]:
+def _long_members(data: bytearray, of_replies: bool) -> dict[str, object]:
     """Of the keys that a submission lacks, only the first: enough to refuse it by."""
     places, unknown = {}, None
     for name, start, end in long_json.members(data):
@@ -61,7 +65,10 @@ def _long_members(data: bytearray) -> dict[str, object]:
             places[name] = (start, end)
         elif unknown is None:
             unknown = name
-    members = {name: long_json.value(data, *place) for name, place in places.items()}
+    members = {
+        name: long_json.value(data, *place, of_replies and name == "boards")
+        for name, place in places.items()
+    }
     return members if unknown is None else members | {unknown: None}
 
 

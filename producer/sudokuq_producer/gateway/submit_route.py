@@ -52,6 +52,7 @@ class _Wishes(NamedTuple):
     wait: float
     ttl: float | None
     metadata: bytes | None
+    givens: bytes
 
 
 @router.post(
@@ -92,9 +93,13 @@ class Shortcut:
         self._known: dict[bytes, _Wishes] = {}
 
     def remember(self, request: Request, query: SubmitQuery) -> _Wishes:
-        order = Order(query.job_rules, query.input_options, self.gateway.max_body_bytes)
+        givens, max_bytes = query.givens.encode(), self.gateway.max_body_bytes
+        if givens and query.givens_length:
+            raise BadInputError("give the puzzles in the body or as a query parameter, not both")
+        length = len(givens) or query.givens_length
+        order = Order(query.job_rules, query.input_options, max_bytes, length)
         metadata = None if query.metadata is None else parse_metadata(query.metadata)
-        wishes = _Wishes(order, query.wait, query.ttl, metadata)
+        wishes = _Wishes(order, query.wait, query.ttl, metadata, givens)
         if len(self._known) >= _KNOWN_QUERIES:
             self._known.clear()
         if metadata is None:  # It differs from job to job, and would push out those that do not.
@@ -139,7 +144,7 @@ async def _accept(
     options = SubmitOptions(key, wishes.ttl, limits.ROOM_SECONDS, owner, wishes.metadata)
     if stream := short_submission(arrival, wishes.order):
         return await gateway.driver.finish(_upload(session, stream, options), "upload", quick=True)
-    async with admitted(gateway, request, arrival, wishes.order) as body:
+    async with admitted(gateway, request, arrival, wishes.order, wishes.givens) as body:
         if body.length > limits.UPLOAD_BYTES:
             options.timeout = limits.UPLOAD_ROOM_SECONDS
         return await gateway.driver.finish(_read_and_upload(session, body, options), "upload")

@@ -5,7 +5,7 @@ In text that holds replies, any line may be anything, so none is a title or a co
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -200,7 +200,10 @@ def separator_of(header: str) -> str:
     return max(",\t;", key=header.count)
 
 
-class WholeText:
+class WholeText(NamedTuple):
+    #: Sees the text, and may refuse it.
+    inspect: Callable[[str], object] = len
+
     def __str__(self) -> str:
         return "one reply"
 
@@ -211,7 +214,8 @@ class WholeText:
                 f"a reply is longer than the limit of {MAX_LINE_BYTES:,} bytes; "
                 "give many replies as JSON Lines or CSV"
             )
-        yield Frame([1], {BARE: [decode(text)]})
+        self.inspect(reply := decode(text))
+        yield Frame([1], {BARE: [reply]})
 
 
 class TextLines:

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import refers_to_cells
-from sudokuq.formats.frame import BARE, SHARED, Key, Record, name_of, nested
+from sudokuq.formats.frame import BARE, BROUGHT, SHARED, Key, Path, Record, name_of, nested, path_of
 from sudokuq.formats.literals import follow
 from sudokuq.rules.options import NO_RULES, RuleOptions
 
@@ -15,7 +15,6 @@ _LIKE_BOARDS = ("rules", "regions", "constraints", "cages", "sums")
 CHOSEN = "(rules)"
 #: For a table's fields beyond its header, into which a list of sums or variants may have spilled.
 SPILLED = "(spilled)"
-Path = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +29,13 @@ class RuleFields:
     job: RuleOptions = NO_RULES
     #: The fields with boards, beside which rules stand, and with the id.
     taken: Collection[Key] = ()
+    #: Where a model's replies lie, if these records have any. What it thought is no rule either.
+    replies: tuple[Path, ...] = ()
 
     def path(self, key: Key) -> Path | None:
         """The field that this key is or lies in, and the way into it. None if it is no rule."""
+        if key == BROUGHT:
+            return BROUGHT
         if not self._looks_at(key):
             return None
         if (isinstance(key, int) and self.chosen == str(key + 1)) or key in (self.inside or ())[:1]:
@@ -42,8 +45,9 @@ class RuleFields:
         return _path(self.name(key), self._parents, self.chosen)
 
     def is_no_board(self, key: Key) -> bool:
-        """Whether it is rules, though it may have a digit for each cell."""
-        return CHOSEN in (self.path(key) or ()) or holds_rules(self.name(key))
+        """Whether it is rules or thinking, though it may have a digit for each cell."""
+        is_rule = key == BROUGHT or CHOSEN in (self.path(key) or ()) or holds_rules(self.name(key))
+        return is_rule or self._is_the_models(key)
 
     def gathered(self, record: Record) -> dict[str, object]:
         """The record's fields that are named for rules, with objects whole again."""
@@ -56,7 +60,9 @@ class RuleFields:
         """How a verdict names this field, unless it has a role or `loose` sees to its cells."""
         path = [part for part in self.path(key) or () if part != SHARED]
         if path:
-            is_read = path[0] == CHOSEN or vocabulary.field_name(path[0]) in _LIKE_BOARDS
+            is_read = (
+                path[0] in (CHOSEN, *BROUGHT) or vocabulary.field_name(path[0]) in _LIKE_BOARDS
+            )
             return None if is_read else path[0]
         if not self._looks_at(key):
             return None
@@ -80,9 +86,12 @@ class RuleFields:
         return (part or self.name(key)).removeprefix(f"{SHARED}.") or number
 
     def _looks_at(self, key: Key) -> bool:
-        if self.chosen == "none" or key == BARE or key in self.taken:
+        if self.chosen == "none" or key == BARE or key in self.taken or self._is_the_models(key):
             return False
         return not (self.job.ignored and self.job.ignores(self.title(key)))
+
+    def _is_the_models(self, key: Key) -> bool:
+        return bool(self.replies) and _lies_in(path_of(key, self.names), self.replies)
 
     @cached_property
     def _has_lists(self) -> bool:
@@ -107,6 +116,12 @@ def may_be_rule(name: str, value: object) -> bool:
     named = _path(name, ("",), None) is not None and vocabulary.field_name(name) != "size"
     inside = isinstance(value, Mapping) and any(may_be_rule(*member) for member in value.items())
     return named or inside or refers_to_cells(name, value)
+
+
+@lru_cache(4096)
+def _lies_in(path: Path, places: tuple[Path, ...]) -> bool:
+    is_thinking = any(vocabulary.names_thinking(str(part)) for part in path)
+    return is_thinking or any(path[: len(place)] == place for place in places)
 
 
 @lru_cache(4096)

@@ -148,8 +148,10 @@ class _Reader:
         is_kind, is_surely_kind = vocabulary.names_the_kind(last)
         if name == SPILLED:
             raise BadInputError("the line has more fields than the header; quote those with commas")
-        if name == CHOSEN or (is_read and plain == "rules" and not chosen and _is_stated(value)):
-            self._stated = stated_rules(value)
+        if isinstance(value, RuleOptions):
+            self._stated = self._stated.beneath(value)
+        elif name == CHOSEN or (is_read and plain == "rules" and not chosen and _is_stated(value)):
+            self._stated = self._stated.beneath(stated_rules(value))
         elif is_kind:
             self._add_kinds(name, opened(value), is_surely_kind)
         elif is_read and plain in vocabulary.READ and plain not in self._read:

@@ -1,31 +1,33 @@
-"""The final board of a model's reply, or of a chat's last turn. Time is linear in its length."""
+"""The final board of a model's reply. Time is linear in its length.
+
+`shapes` finds the reply in an API's output, `thinking` leaves the thinking out, and `searching`
+finds the board in the `rows` of what remains. `prompts` reads what the model was asked.
+"""
 
 import re
-from collections.abc import Mapping
-from typing import Any, TypeGuard
 
 from sudokuq.boards import Fault
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, tokens_of
-from sudokuq.formats.literals import opened
+from sudokuq.formats.replies.shapes import is_output, replies_in
+from sudokuq.formats.replies.thinking import said
 
 NEEDS_EXTRACT = "a board inside other text; give it alone, or find it with --extract (extract=True)"
-_TAG = re.compile(r"<(/?)(think|thinking|answer)(?:\s[^<>]{0,100})?>", re.IGNORECASE)
+ANSWER_TAG = re.compile(r"<(/?)answer(?:\s[^<>]{0,100})?>", re.IGNORECASE)
 # What graders ask for, and so what most replies have: packed cells, or spaced rows of 4, 6 or 9.
 _PACKED = re.compile(r"[0-9.*]++")
 _SPACED = re.compile(
     "|".join(rf"(?:{r}\n){{{n}}}{r}" for n in (8, 5, 3) for r in ["[0-9.] " * n + "[0-9.]"])
 )
-_ASSISTANT = ("assistant", "gpt", "model", "ai")
-_MESSAGES_AS_TEXT = re.compile(r"\s*+\[\s*+\{\s*+[\"']")
-Messages = list[Mapping[str, Any]]
 
 
-def final_board(value: object) -> object:
+def final_board(reply: object) -> object:
     """The board's cells, as text or rows, or the Fault that says why there is none."""
-    reply = reply_in(value)
     if not isinstance(reply, str):
         return reply
-    text, place = _answer(reply)
+    text = said(reply)
+    place = ", outside its thinking" * (len(text) < len(reply))
+    if (tagged := _last_answer(text)) is not None:
+        text, place = tagged, "'s last answer tag"
     text = text.strip()
     if _SPACED.fullmatch(text):
         return text[::2]
@@ -43,101 +45,24 @@ def final_board(value: object) -> object:
 
 
 def holds_reply(value: object) -> bool:
-    """Whether this, or a field of it, is a reply that ends in a whole board."""
+    """Whether this, or a field of it, is an API's output or a reply that ends in a whole board."""
+    if is_output(value):
+        return True
     if isinstance(value, dict):
         return any(map(holds_reply, value.values()))
-    return bool(board_size(final_board(value)))
+    return any(board_size(final_board(reply)) for reply in replies_in(value))
 
 
 def looks_like_a_reply(value: object) -> bool:
     """Whether words or markup surround a board here."""
-    reply = reply_in(value)
-    wrapped = isinstance(reply, str) and (reply is not value or re.search("[a-z]{2}|</", reply))
-    return bool(wrapped) and holds_reply(reply)
+    wrapped = is_output(value) or (isinstance(value, str) and re.search("[a-z]{2}|</", value))
+    return bool(wrapped) and any(board_size(final_board(reply)) for reply in replies_in(value))
 
 
-def _answer(reply: str) -> tuple[str, str]:
-    """The text to look in, and how a message names it."""
-    said: list[str] = []
-    opened = closed = None
-    at, thinking, thought = 0, False, False
-    for tag in _TAG.finditer(reply):
-        if not thinking:
-            said.append(reply[at : tag.start()])
-        at, closes = tag.end(), bool(tag[1])
-        if tag[2].lower() != "answer":
-            if closes and not thinking:  # The prompt opened it.
-                said, opened = [], None
-            thinking, thought = not closes, True
-        elif not (thinking or closes):
-            opened, closed = len(said), None
-        elif not thinking and closed is None:
-            closed = len(said)
-    if not thinking:
-        said.append(reply[at:])
-    if opened is not None:
-        return "\n".join(said[opened:closed]), "'s last answer tag"
-    return "\n".join(said), ", outside its thinking" * thought
-
-
-def reply_in(value: object) -> object:
-    """Its text. A value that is no chat is returned as it is."""
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    if isinstance(value, str):
-        if not _MESSAGES_AS_TEXT.match(value):
-            return value
-        if isinstance(messages := opened(value), str):  # Searching it would find the user's turns.
-            return Fault("bad_record", "the list of messages is not JSON")
-        return reply_in(messages) if _are_messages(messages) else value
-    if value is None:
-        return Fault("no_board", "no reply here: the value is missing or null")
-    messages = [value] if isinstance(value, Mapping) else _as_list(value)
-    if not _are_messages(messages):
-        return value
-    for message in reversed(messages):
-        if _role(message) in _ASSISTANT:
-            return _text(message)
-    return Fault("no_board", "none of the messages is from the assistant")
-
-
-def is_dialogue(value: object) -> bool:
-    """Whether these are the turns of one chat. A list of the assistant's alone is many replies."""
-    return _are_messages(value) and any(_role(message) not in _ASSISTANT for message in value)
-
-
-def _as_list(value: Any) -> object:
-    """For a list, pandas has an array, polars a series and Arrow a scalar."""
-    for method in ("as_py", "to_list"):
-        if hasattr(value, method):
-            return getattr(value, method)()
-    return list(value) if isinstance(value, tuple) or getattr(value, "ndim", 0) == 1 else value
-
-
-def _are_messages(value: object) -> TypeGuard[Messages]:
-    if not (isinstance(value, list) and value):
-        return False
-    return all(isinstance(item, dict | Mapping) for item in value) and any(map(_role, value))
-
-
-def _role(message: Mapping[str, Any]) -> str:
-    role = message.get("role") or message.get("from")
-    return role.lower() if isinstance(role, str) else ""
-
-
-def _text(message: Mapping[str, Any]) -> str:
-    for key in ("content", "value", "parts", "text"):
-        content = _as_list(message.get(key))
-        if isinstance(content, str):
-            return content
-        if isinstance(content, list):
-            return "".join(map(_part_text, content))
-    return ""
-
-
-def _part_text(part: object) -> str:
-    """Thinking, pictures and calls of tools are parts too."""
-    if isinstance(part, Mapping):
-        said = part.get("type") in (None, "text", "output_text") and not part.get("thought")
-        part = part.get("text") if said else None
-    return part if isinstance(part, str) else ""
+def _last_answer(text: str) -> str | None:
+    """What its last answer tag holds. One that is not closed runs to the end."""
+    parts = ANSWER_TAG.split(text)
+    for at in range(len(parts) - 2, 0, -2):
+        if not parts[at]:
+            return parts[at + 1]
+    return None

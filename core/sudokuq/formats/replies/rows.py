@@ -26,7 +26,7 @@ _CONFIRMS = re.compile(
 _ARROW = re.compile(r"(?:[→⇒]|[-=]*>) *")
 _RULE = re.compile(r"[\s|:+=\[\]{}(),;─-╿-]*+\.?")
 # Fewer cells in a sentence are more likely a row or a list of candidates than a board.
-_FEWEST_INLINE = 12
+FEWEST_CELLS = 12
 #: Stands alone on a line where code, a table or a matrix starts or ends.
 FENCE = "```"
 _FENCED = f"\n{FENCE}\n"
@@ -66,7 +66,7 @@ def row_of(line: str) -> Row | None:
     if (filled := _after_an_arrow(row, remark)) and len(filled.cells) == len(row.cells):
         return filled._replace(number=row.number)
     is_year = worded and re.fullmatch(r"(?:19|20)\d\d", text)
-    if len(row.cells) < MIN_SIZE or is_year or any(_runs_like_boards(remark)):
+    if len(row.cells) < MIN_SIZE or is_year or any(runs_like_boards(remark)):
         return None
     return row._replace(confirms=True) if worded and row.counts_up else row
 
@@ -88,13 +88,13 @@ def rows_in(prose: str) -> list[Row]:
 def board_in_sentence(prose: str) -> Row | None:
     """The last. A word that is mostly digits is one with a foreign symbol in it."""
     words = (word for word in _LONG_WORDS.findall(prose) if not _RUNS.fullmatch(word))
-    smudged = [w for w in words if sum(map(str.isdecimal, w)) >= max(_FEWEST_INLINE, len(w) * 0.7)]
-    runs = [*_runs_like_boards(prose), *(Row(None, [*word], word) for word in smudged[-1:])]
+    smudged = [w for w in words if sum(map(str.isdecimal, w)) >= max(FEWEST_CELLS, len(w) * 0.7)]
+    runs = [*runs_like_boards(prose), *(Row(None, [*word], word) for word in smudged[-1:])]
     return max(runs[-2:], key=lambda run: prose.rfind(run.text), default=None)
 
 
-def _runs_like_boards(prose: str) -> list[Row]:
-    runs = (run for run in rows_in(prose) if len(run.cells) >= _FEWEST_INLINE)
+def runs_like_boards(prose: str) -> list[Row]:
+    runs = (run for run in rows_in(prose) if len(run.cells) >= FEWEST_CELLS)
     return [r for r in runs if len(set(r.cells)) < len(r.cells) and re.search("[1-9]", r.text)]
 
 

@@ -6,7 +6,7 @@ or cut short, and what stands before it is then only a draft.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from math import isqrt
 from typing import NamedTuple
 
@@ -16,12 +16,14 @@ from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size
 from sudokuq.formats.cells.tokens import MalformedError, is_axis, split_board
 from sudokuq.formats.replies.rows import (
     FENCE,
+    FEWEST_CELLS,
     Row,
     board_in_sentence,
     is_border,
     plain_lines,
     row_of,
     rows_in,
+    runs_like_boards,
 )
 from sudokuq.rules.ruleset import MAX_SIZE, SIZES
 
@@ -57,6 +59,53 @@ class _Passage(NamedTuple):
 
     prose: str
     groups: list[list[Row]]
+
+
+class Shown(NamedTuple):
+    #: None if it is damaged.
+    board: object
+    cells: list[str]
+    #: What is said next.
+    remark: str
+
+
+def every_board(text: str) -> Iterator[Shown]:
+    """All that is shaped like a board, the last first."""
+    remark = ""
+    for prose, groups in _passages(plain_lines(text)):
+        groups = [] if _OTHER_UNITS.fullmatch(prose[:60]) else [*chain(*map(_by_line, groups))]
+        above, runs = rows_in(prose[-200:])[-1:], runs_like_boards(prose)
+        while groups:
+            board, rows = _take_last_board(groups, above)
+            cells = [cell for row in rows for cell in row.cells]
+            if len(cells) >= FEWEST_CELLS and _are_meant_as_a_board(rows):
+                yield Shown(board, cells, remark)
+                remark = ""
+        for run in reversed(runs):
+            board, after = on_one_line(run), prose[prose.rfind(run.text) + len(run.text) :][:200]
+            yield Shown(None if isinstance(board, Fault) else board, run.cells, f"{after} {remark}")
+        remark = remark if prose == FENCE else prose[:200]
+
+
+def _by_line(rows: list[Row]) -> list[list[Row]]:
+    """A group for each line, if these are whole boards."""
+    width = len(rows[0].cells)
+    whole = width > MAX_SIZE or (width != len(rows) and board_size(rows[0].text))
+    return [[row] for row in rows] if whole else [rows]
+
+
+def _take_last_board(groups: list[list[Row]], above: list[Row]) -> tuple[object, list[Row]]:
+    """From as few groups as make one. If none do, the last alone is taken."""
+    for count in range(1, min(len(groups), MAX_SIZE + 1) + 1):
+        rows = [*chain(*groups[-count:])]
+        board = board_of([rows], above * (count == len(groups)))
+        if isinstance(board, str | list):
+            del groups[-count:]
+            return board, rows
+    rows = groups.pop()
+    while groups and len(rows) + len(groups[-1]) <= len(rows[0].cells) <= MAX_SIZE:
+        rows = groups.pop() + rows
+    return None, rows
 
 
 def last_board(text: str) -> object:

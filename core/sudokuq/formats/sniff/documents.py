@@ -17,10 +17,11 @@ from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED, Aside, Frame, name_of
 from sudokuq.formats.literals import Located, follow
 from sudokuq.formats.own_rules.fields import holds_rules, may_be_rule
-from sudokuq.formats.replies import holds_reply, is_dialogue
+from sudokuq.formats.replies import holds_reply
+from sudokuq.formats.replies.shapes import is_dialogue, is_output
 from sudokuq.formats.sniff.fields import usual_width
 from sudokuq.formats.source.text import decode
-from sudokuq.formats.vocabulary import field_name, part_named
+from sudokuq.formats.vocabulary import field_name, names_thinking, part_named
 from sudokuq.rules.ruleset import MIN_SIZE
 
 _LONGEST_BOARD_LIST = 700
@@ -61,12 +62,28 @@ class Documents(NamedTuple):
 
     def _records(self, line: int, value: object) -> Iterable[Item]:
         if isinstance(value, dict) and not is_puzzle(value):
+            if self.extract and self._is_one_exchange(line, value):
+                return [(line, value)]
             return self._entries(line, value) or self._unfold(line, value)
         if not isinstance(value, Iterator):
             return [(line, value)]
         first = list(islice(value, _LONGEST_BOARD_LIST))
         values = [value for _, value in first]
         return [(line, values)] if self._is_one_board(values) else chain(first, value)
+
+    def _is_one_exchange(self, line: int, members: dict[str, object]) -> bool:
+        """As against columns of replies, a list of records, or an object from id to reply."""
+        if is_output(members):
+            return True
+        lists = self._lists(line, {n: v for n, v in members.items() if not is_output(v, n)})
+        plain = [name for name in members if not any(n.split(".")[0] == name for n in lists)]
+        names = [name for name in plain if not re.search(r"\d", name)]
+        has_role = any(part_named(name) or names_thinking(name) for name in names)
+        of_records = any(type(v) is dict and not is_output(v) for s in lists.values() for _, v in s)
+        columns = [
+            n for n in plain if isinstance(members[n], list) and not self._has_board(members[n])
+        ]
+        return has_role and len(lists) < 2 and not of_records and not (lists and columns)
 
     def _has_board(self, value: object) -> bool:
         places = [value, follow(value, self.field.split("."))] if self.field else [value]

@@ -12,7 +12,7 @@ from sudokuq.formats.cells.alphabets import EMPTY_MARKS, MARKS, normal, spelled
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, tokens_of
 from sudokuq.formats.cells.tokens import is_row
 from sudokuq.formats.frame import BARE, Key, Record, name_of
-from sudokuq.formats.literals import follow
+from sudokuq.formats.literals import follow, opened
 from sudokuq.formats.vocabulary import part_named
 
 Rows = Sequence[Sequence[object]]
@@ -31,7 +31,7 @@ class Sampled:
     path: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return repr(self.name[:40]) if self.name else str(self.number)
+        return repr(self.name[:200]) if self.name else str(self.number)
 
     @property
     def part(self) -> str | None:
@@ -83,6 +83,19 @@ def part_of(fields: Sequence[Sampled], name: str) -> Sampled | None:
             if values := [part for part in parts if part is not None]:
                 return Sampled(field.key, field.number, name, values, path)
     return None
+
+
+def parts_with_boards(fields: Sequence[Sampled]) -> list[Sampled]:
+    """Those inside the objects that fields hold as text."""
+    objects = [(f, opened(f.values[0])) for f in fields if f.values and not f.size]
+    paths = [f"{f.name}.{key}" for f, value in objects if isinstance(value, dict) for key in value]
+    return [part for path in paths if (part := part_of(fields, path)) and part.size]
+
+
+def listed(fields: Sequence[Sampled]) -> str:
+    if not fields:
+        return "none: the values have no fields"
+    return ", ".join(map(str, fields[:12])) + ", ..." * (len(fields) > 12)
 
 
 def usual_width(rows: Sequence[Sized]) -> int:

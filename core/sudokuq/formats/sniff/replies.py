@@ -2,12 +2,16 @@
 
 import re
 
+from sudokuq.errors import BadInputError
 from sudokuq.formats.containers.delimited import QuotedTable, TextLines, WholeText, separator_of
 from sudokuq.formats.containers.objects import JsonLines, parse_line
 from sudokuq.formats.frame import Container
 from sudokuq.formats.options import InputOptions
-from sudokuq.formats.replies import holds_reply
+from sudokuq.formats.replies import ANSWER_TAG, holds_reply
+from sudokuq.formats.replies.prompts import digits_of
 from sudokuq.formats.replies.rows import board_in_sentence, row_of
+from sudokuq.formats.replies.searching import every_board
+from sudokuq.formats.replies.thinking import said, times_thought
 from sudokuq.formats.sniff.documents import Documents
 from sudokuq.formats.sniff.fields import GLANCE
 from sudokuq.formats.vocabulary import names_an_id, part_named
@@ -16,6 +20,14 @@ _NAME = r'"?(?:[^\W\d][\w.:/-]*(?: \w+){0,2})?"?'
 # `id,text` is one, and `Sure, here it is` is none.
 _HEADER = re.compile(rf"{_NAME}(?:[,;\t]{_NAME})+")
 _MOST_TITLES = 10
+_RETRACTS = re.compile(
+    r"(?i)^\W*(?:no[.,:!]|wait\b|oops|hmm|actually)|\bis (?:wrong|not right|incorrect)|\bfails\b"
+)
+_HEADING = re.compile(
+    r"(?im)^\W{0,9}(?:(?:reply|response|sample|model|puzzle|output|completion)\W{1,3}\w\d*\b"
+    r"|(?:assistant|model|reply|response)\W{0,2}:)"
+)
+_GIVES_UP = re.compile(r"(?i)\bI (?:give up|can(?:no|.)t (?:solve|finish)|could ?n.t|am unable)")
 _STARTS_JSON = re.compile(r"""\{\s*["']|\[\s*[{"']""")
 
 
@@ -26,6 +38,8 @@ def reply_container(
     kind = "lines" if sheet else options.format or _json_kind(texts)
     if kind in ("json", "jsonl"):
         return JsonLines() if kind == "jsonl" else Documents(size, options.field, extract=True)
+    if kind == "reply":
+        return WholeText()
     at = _header_line(lines)
     first = texts[0][:2000] if at is None else lines[at]
     lone_name = first.isidentifier() and first.islower()
@@ -33,7 +47,27 @@ def reply_container(
         return QuotedTable("\t" if sheet else separator_of(first), at or 0)
     if kind == "lines" or 2 * sum(map(holds_reply, texts)) > len(texts) > 1:
         return TextLines()
-    return WholeText()
+    return WholeText(_refuse_several)
+
+
+def _refuse_several(text: str) -> None:
+    """Nothing but their words tells one reply with its drafts from several replies in a row."""
+    spoken = said(text)
+    shown = list(every_board(spoken))
+    last = digits_of(shown[0].cells) if shown else ()
+    earlier = (s for s in shown[1:] if (cells := digits_of(s.cells)) != last and "" not in cells)
+    signs = {
+        "more than one answer": any(not _RETRACTS.search(board.remark) for board in earlier),
+        "more than one answer tag": ANSWER_TAG.findall(spoken).count("") > 1,
+        "more than one piece of thinking": times_thought(text) > 1,
+        "a heading for each": len(_HEADING.findall(spoken)) > 1,
+        "a refusal beside a board": bool(shown and _GIVES_UP.search(spoken)),
+    }
+    for sign in filter(signs.get, signs):
+        raise BadInputError(
+            f"this text may hold several replies, as it has {sign}; give them as JSON Lines or "
+            "CSV, or a reply a line with --input-format lines. If it is one: --input-format reply"
+        )
 
 
 def _header_line(lines: list[str]) -> int | None:

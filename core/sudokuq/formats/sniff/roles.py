@@ -10,14 +10,12 @@ from sudokuq.formats.cells.likeness import board_size, has_board, holds_board, m
 from sudokuq.formats.cells.tokens import ROUNDED
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED
-from sudokuq.formats.literals import opened
 from sudokuq.formats.notes import UnrelatedError
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
 from sudokuq.formats.own_rules.loose import rules_in
 from sudokuq.formats.plan import Field, Role
-from sudokuq.formats.replies import holds_reply
-from sudokuq.formats.sniff.fields import GLANCE, Sampled, part_of
+from sudokuq.formats.sniff.fields import GLANCE, Sampled, listed, part_of, parts_with_boards
 from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.formats.source.text import ERROR_CELL
 from sudokuq.rules.options import NO_RULES
@@ -35,19 +33,19 @@ def choose_roles(
     bare = fields[0].values if fields and fields[0].key == BARE else []
     fields = [field for field in fields if field.key != BARE]
     boards = sum(has_board(value) or holds_board(value, DEFAULT_SIZE) for value in bare)
-    boards = boards or bool(bare and (options.symbols or options.extract))
+    boards = boards or bool(bare and options.symbols)
     for field in (f for f in fields if isinstance(f.key, tuple) and any(map(board_size, f.key))):
         raise BadInputError(f"the key {field} is a board; give each board as the value of a field")
-    kept = [_kept(fields, name, more_follow) for name in dict.fromkeys(options.keep)]
+    kept = kept_fields(fields, options, more_follow)
     if boards >= max([1, *(len(field.values) for field in fields)]) and not options.names_fields:
         refuse_lookalikes(bare[:GLANCE])
-        return [Field(BARE, Role.BOARD, is_reply=options.extract), *kept]
-    board = _named(fields, options.field, "--field", more_follow)
+        return [Field(BARE, Role.BOARD), *kept]
+    board = named(fields, options.field, "--field", more_follow)
     wants_givens = options.givens_field != "none"
-    givens = _named(fields, options.givens_field, "--givens-field") if wants_givens else None
+    givens = named(fields, options.givens_field, "--givens-field") if wants_givens else None
     ids = [f for f in fields if vocabulary.names_an_id(f.name) and f not in (board, givens)]
-    name = _named(fields, options.id_field, "--id-field")
-    name = name or min(ids, key=lambda field: len(vocabulary.words_of(field.name)), default=None)
+    name = named(fields, options.id_field, "--id-field")
+    name = name or id_of(ids)
     unrelated = [*ids, *(field for field in fields if rules.is_no_board(field.key))]
     unrelated += [f for f in fields for part in (board, givens) if part and part.key == f.key]
     others = [f for f in fields if f not in (board, givens, name, *unrelated)]
@@ -60,15 +58,9 @@ def choose_roles(
         holding.remove(givens := puzzles[0])
     if board is None:
         board, guessed = _choose(holding, givens, fields)
-        if options.extract and board.part == "puzzle":
-            raise BadInputError(
-                f"no field holds a reply with a board, only the puzzle {board}; "
-                f"choose the replies with --field, among {_listed(fields)}"
-            )
     else:
         guessed = None if givens or not wants_givens else _puzzle_of(board, holding, fields)
-    # A prompt may show other grids than its puzzle, so no givens are taken from one.
-    if guessed and wants_givens and (guessed.size or not options.extract):
+    if guessed and wants_givens:
         givens = guessed
     if not (options.field or isinstance(board.key, range)):
         _refuse_a_grid_beside(board, others)
@@ -82,8 +74,21 @@ def choose_roles(
         unused = Role.IGNORED if field in (*unrelated, *maps) else Role.WATCHED
         roles.append((field, Role.PASSED_OVER if field in holding else unused))
     titles = {f: str(f) if f.name or fields != [f] else "" for f, _ in roles}
-    replies = Role.BOARD if options.extract else None
-    return [*(Field(f.key, r, titles[f], f.path, r is replies) for f, r in roles), *kept]
+    return [*(Field(f.key, role, titles[f], f.path) for f, role in roles), *kept]
+
+
+def id_of(fields: Fields, of_a_batch: bool = False) -> Sampled | None:
+    """An API's batch has ids of its own, beside the caller's `custom_id` or `key`."""
+    callers = ("custom_id", "key", "metadata.key") * of_a_batch
+    ids = [
+        f for f in fields if vocabulary.names_an_id(f.name) or (f.name in callers and not f.size)
+    ]
+
+    def rank(field: Sampled) -> tuple[bool, int, bool]:
+        is_key, words = not vocabulary.names_an_id(field.name), vocabulary.words_of(field.name)
+        return field.name not in callers[:1], 2 if is_key else len(words), is_key
+
+    return min(ids, key=rank, default=None)
 
 
 def _is_map(field: Sampled) -> bool:
@@ -94,10 +99,7 @@ def _is_map(field: Sampled) -> bool:
 
 def _puzzle_of(board: Sampled, holding: list[Sampled], fields: list[Sampled]) -> Sampled | None:
     """The givens of a field that the user chose: by name, or as the emptier board beside it."""
-    objects = [(f, opened(f.values[0])) for f in fields if f.values and not f.size]
-    paths = {f"{f.name}.{key}" for f, value in objects if isinstance(value, dict) for key in value}
-    inner = [p for path in paths - {board.name} if (p := part_of(fields, path)) and p.size]
-    others = holding + inner
+    others = holding + [part for part in parts_with_boards(fields) if part.name != board.name]
     emptier = [f for f in others if f.part != "answer" and f.is_emptier_than(board)]
     found = [f for f in others if (f.part, board.part or "either") in _PAIRS or f in emptier]
     found = [f for f in found if f.size] or found
@@ -105,7 +107,7 @@ def _puzzle_of(board: Sampled, holding: list[Sampled], fields: list[Sampled]) ->
     if len(found) > 1:
         raise BadInputError(
             f"{board} may answer the puzzle in any of several fields; choose with --givens-field "
-            f"among {_listed(found)}, or say --givens-field none"
+            f"among {listed(found)}, or say --givens-field none"
         )
     return next(iter(found), None)
 
@@ -124,9 +126,13 @@ def _refuse_a_grid_beside(board: Sampled, others: Fields) -> None:
         )
 
 
+def kept_fields(fields: Fields, options: InputOptions, more_follow: bool) -> list[Field]:
+    return [_kept(fields, name, more_follow) for name in dict.fromkeys(options.keep)]
+
+
 def _kept(fields: Fields, name: str, more_follow: bool) -> Field:
     is_object = any(field.name.startswith(f"{name}.") for field in fields)
-    found = None if is_object else _named(fields, name, "the field to keep", more_follow)
+    found = None if is_object else named(fields, name, "the field to keep", more_follow)
     if found is None:
         return Field(tuple(name.split(".")), Role.KEPT, name)
     return Field(found.key, Role.KEPT, name, found.path)
@@ -145,7 +151,7 @@ def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object])
                 titles.add(repr(path[path[0] == SHARED][:40]))
     if rules.chosen not in (None, "none") and repr(rules.chosen) not in titles:
         raise BadInputError(
-            f"--rules-field {str(rules.chosen)[:40]!r} names no field among {_listed(fields)}"
+            f"--rules-field {str(rules.chosen)[:40]!r} names no field among {listed(fields)}"
         )
     return sorted(titles)
 
@@ -156,7 +162,7 @@ def _choose(held: Fields, givens: Sampled | None, fields: Fields) -> tuple[Sampl
     puzzle = givens or any(f.size and f.part in ("puzzle", "either") for f in held)
     found = [f for f in held if f.size or not (puzzle and f.part == "puzzle")]
     if not found:
-        what = f"its fields are {_listed(fields)}" if fields else "none of its values is one"
+        what = f"its fields are {listed(fields)}" if fields else "none of its values is one"
         meant = any(vocabulary.is_answer(field.name, field.values) for field in fields)
         raise (BadInputError if meant else UnrelatedError)(f"no boards found: {what}")
     if len(found) == 1:
@@ -168,12 +174,12 @@ def _choose(held: Fields, givens: Sampled | None, fields: Fields) -> tuple[Sampl
         if (first.part, second.part) in _PAIRS if first.name or second.name else by_place:
             return second, first
     raise BadInputError(
-        f"several fields hold boards ({_listed(found)}); choose the one to check with "
+        f"several fields hold boards ({listed(found)}); choose the one to check with "
         "--field, and the puzzle that it answers, if any, with --givens-field"
     )
 
 
-def _named(fields: Fields, wanted: str | None, option: str, more: bool = False) -> Sampled | None:
+def named(fields: Fields, wanted: str | None, option: str, more: bool = False) -> Sampled | None:
     if wanted is None:
         return None
     loose = wanted.strip().lower()
@@ -189,7 +195,7 @@ def _named(fields: Fields, wanted: str | None, option: str, more: bool = False) 
     if more and fields and isinstance(fields[0].key, tuple):
         return Sampled(tuple(wanted.split(".")), 0, wanted, [])  # Later objects may have it.
     error = BadInputError if _holding_boards(fields, InputOptions()) else UnrelatedError
-    raise error(f"{option} {wanted[:40]!r} names no single field among {_listed(fields)}")
+    raise error(f"{option} {wanted[:40]!r} names no single field among {listed(fields)}")
 
 
 def _holding_boards(fields: Fields, options: InputOptions) -> list[Sampled]:
@@ -198,19 +204,19 @@ def _holding_boards(fields: Fields, options: InputOptions) -> list[Sampled]:
 
     def by_content(field: Sampled) -> bool:
         values = field.values[:GLANCE]
-        named = vocabulary.names_a_board(field.name)
-        holding = [_may_hold(value, size or DEFAULT_SIZE, options.extract) for value in values]
+        is_named = vocabulary.names_a_board(field.name)
+        holding = [_may_hold(value, size or DEFAULT_SIZE) for value in values]
         # Beside larger boards, 16 small numbers are more likely an id or scores than a 4×4.
         numbers = field.size == 4 < size and not any("." * 2 in str(value) for value in values)
-        lost = named and any(isinstance(v, str) and ERROR_CELL.match(v) for v in values)
-        sized = lost or (field.size and (named or not numbers))
-        return bool(sized) or sum(holding) > (0 if named else len(values) / 2)
+        lost = is_named and any(isinstance(v, str) and ERROR_CELL.match(v) for v in values)
+        sized = lost or (field.size and (is_named or not numbers))
+        return bool(sized) or sum(holding) > (0 if is_named else len(values) / 2)
 
     found = list(filter(by_content, fields))
     if options.symbols and not found:
         found = [f for f in fields if any(len(tokens_of(v)) >= 16 for v in f.values[:GLANCE])]
     found = found or [f for f in fields if any(map(has_board, f.values))]
-    expects_answers = found or options.givens_field or options.extract
+    expects_answers = found or options.givens_field
     answers = [f for f in fields if expects_answers and vocabulary.is_answer(f.name, f.values)]
     found = [field for field in fields if field in found or field in answers]
     answered = any(field.part == "answer" for field in found)
@@ -223,18 +229,12 @@ def _answer_objects(fields: Fields) -> list[Sampled]:
     for field in fields:
         if isinstance(field.key, tuple) and len(field.key) > 1:
             inner[field.key[0]].append(next(iter(field.values), None))
-    named = (n for n, v in inner.items() if vocabulary.is_answer(n, v if len(v) < 4 else ()))
-    return [Sampled((name,), 0, name, []) for name in named]
+    answers = (n for n, v in inner.items() if vocabulary.is_answer(n, v if len(v) < 4 else ()))
+    return [Sampled((name,), 0, name, []) for name in answers]
 
 
-def _may_hold(value: object, size: int, in_reply: bool) -> bool:
+def _may_hold(value: object, size: int) -> bool:
     if isinstance(value, str) and ROUNDED.fullmatch(value):
         return float(value.replace(",", ".")) > 10.0 ** min(size * size // 2, 100)
     is_chat = isinstance(value, list) and bool(_CHAT.search(str(value)))
-    return is_chat or holds_board(value, size) or (in_reply and holds_reply(value))
-
-
-def _listed(fields: Fields) -> str:
-    if not fields:
-        return "none: the values have no fields"
-    return ", ".join(map(str, fields[:12])) + ", ..." * (len(fields) > 12)
+    return is_chat or holds_board(value, size)

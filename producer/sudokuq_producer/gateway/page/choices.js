@@ -17,6 +17,7 @@ export function showChosen() {
   const chosen = $$("#more [name]").filter((control) => query().has(control.name));
   const isShort = ({ type, value }) => type !== "checkbox" && value.length <= 20;
   const words = chosen.map((control) => labelOf(control) + (isShort(control) ? `: ${control.value}` : ""));
+  if (controls.givens.matches(":enabled")) words.push(...[...controls.givens.files].map(({ name }) => `${labelOf(controls.givens)}: ${name}`));
   say($("#chosen"), words.length ? `In force: ${words.join("; ")}` : "");
 }
 

@@ -23,6 +23,7 @@ function showMode() {
   const mode = controls.mode.value;
   for (const part of $$("[data-modes]")) part.hidden = part.disabled = !part.dataset.modes.includes(mode);
   say($("#file-name"), $("#file").files[0]?.name ?? "Drop a file here, or choose one");
+  $("#forget-givens").hidden = !controls.givens.value;
   showChosen();
 }
 
@@ -65,11 +66,11 @@ async function isUnchanged(file) {
   return file.stream().pipeTo(counter).then(() => length === file.size, () => false);
 }
 
-async function chosenFile() {
-  const [file] = $("#file").files;
+async function chosenFile(control) {
+  const [file] = control.files;
   if (!file) throw new Error("choose a file first");
   if (await isUnchanged(file)) return file;
-  $("#file").value = "";
+  control.value = "";
   showMode();
   throw new Error(`the file ${file.name} has changed or moved since you chose it; choose it again`);
 }
@@ -77,7 +78,7 @@ async function chosenFile() {
 // Its name for the result, and the request's body.
 async function input() {
   const mode = controls.mode.value;
-  if (mode === "file") return chosenFile().then((file) => [file.name, file]);
+  if (mode === "file") return chosenFile($("#file")).then((file) => [file.name, file]);
   if (mode === "paste") {
     if (!$("#text").value.trim()) throw new Error("paste some boards first");
     return ["Pasted text", new Blob([$("#text").value])];
@@ -93,10 +94,14 @@ async function submit(tell) {
   say($("#form-error"), "");
   offerChoices("");
   try {
-    const [name, body] = await input();
+    const [name, boards] = await input();
+    const puzzles = controls.givens.matches(":enabled") && controls.givens.value && (await chosenFile(controls.givens));
+    if (puzzles?.size === 0) throw new Error(`the file ${puzzles.name} is empty`);
+    const body = puzzles ? new Blob([boards, puzzles]) : boards;
     const headers = { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" };
     const onSent = (share) => tell(share < 1 ? `Sending… ${Math.floor(100 * share)}%` : "Reading…");
     const options = new URLSearchParams([...query(), ["metadata", JSON.stringify({ input: name })]]);
+    if (puzzles) options.set("givens_length", puzzles.size);
     const { id } = await json(`jobs?${options}`, { method: "POST", body, headers, onSent });
     if (edits === editsAtStart) inputIsFor(id);
     history.pushState(null, "", `#job=${id}`);
@@ -157,6 +162,11 @@ for (const kind of ["dragover", "dragleave", "drop"]) addEventListener(kind, dra
 addEventListener("gateway-back", shapeEditor);
 $("#clear").addEventListener("click", () => {
   editor.fill([]);
+  edited();
+});
+$("#forget-givens").addEventListener("click", () => {
+  controls.givens.value = "";
+  controls.givens.focus();
   edited();
 });
 $("#example").addEventListener("click", () => {

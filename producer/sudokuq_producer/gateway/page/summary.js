@@ -10,7 +10,7 @@ export function headline({ state, total, checked, valid, solved, unchecked }) {
   if (state === "queued") return "Waiting for a worker…";
   if (state === "running") return `Checking… ${Math.floor((100 * checked) / total)}%`;
   if (state !== "done") return `${sentence(state)} after ${figure(checked)} of ${counted(total, "board")}`;
-  if (bad && bad === unchecked) return `${total === 1 ? "This board is" : `${figure(bad)} of ${figure(total)} boards ${bad === 1 ? "is" : "are"}`} unchecked: a rule could not be read`;
+  if (bad && bad === unchecked) return `${total === 1 ? "This board is" : `${figure(bad)} of ${figure(total)} boards ${bad === 1 ? "is" : "are"}`} unchecked: a rule or a puzzle could not be read`;
   if (total === 1) return solved ? "Valid and solved" : valid ? "Valid, but not solved" : "This board has a problem";
   const unsolved = `${open === 1 ? "is" : "are"} not solved`;
   if (!bad) return open ? `${figure(open)} of ${figure(total)} boards ${unsolved}; none breaks a rule` : `All ${figure(total)} boards are solved`;

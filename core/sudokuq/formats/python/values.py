@@ -1,4 +1,4 @@
-"""Boards, givens and ids as Python objects. From the frames on, they take a file's way."""
+"""Boards as Python objects: texts, lists, arrays, columns, and items with keys."""
 
 import os
 import re
@@ -22,18 +22,15 @@ from sudokuq.formats.containers import binary
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import BARE, Frame, Key, Record
-from sudokuq.formats.labels import encode_ids
-from sudokuq.formats.notes import Account
+from sudokuq.formats.notes import Account, Notes
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import states_a_size
 from sudokuq.formats.plan import Field, Plan, Role
-from sudokuq.formats.records import GIVENS
-from sudokuq.formats.replies import final_board
 from sudokuq.formats.sniff.notation import detect_notation, detect_size, notations_from
 from sudokuq.rules.options import RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE
-from sudokuq.rules.sections import Section, merged, with_clues
+from sudokuq.rules.sections import Section
 
 Board = str | Sequence[Any] | Mapping[str, Any] | NDArray[Any]
 Boards = Iterable[Any] | BoardFiles
@@ -42,44 +39,13 @@ _CLASSIC = Notation(DEFAULT_SIZE, Alphabet(numbers(DEFAULT_SIZE), EMPTY_MARKS - 
 _PLAIN_CLASSIC = re.compile("[.0-9]{81}")
 _ITEM_KEYS = ("board", "givens", "rules", "id", "metadata")
 _ITEM_ROLES = (Role.BOARD, Role.GIVENS, Role.IGNORED, Role.ID, Role.METADATA)
-_ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES, strict=True)]
-_ITEM_RULES = RuleFields("rules", taken=[(key,) for key in _ITEM_KEYS if key != "rules"])
+ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES, strict=True)]
+ITEM_RULES = RuleFields("rules", taken=[(key,) for key in _ITEM_KEYS if key != "rules"])
 _CELLS_A_FRAME, _MOST_IN_A_FRAME, _OBJECTS_A_FRAME = 400_000, 5000, 32
 _FEW, _SHORT = 16, 2048
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 _VALUES_AT_ONCE = 10_000
 _ONE_BOARD = "takes many boards, and this is one board; put it in a list"
-
-
-def stream_of(
-    boards: Boards,
-    rules: RuleOptions,
-    givens: Boards | None = None,
-    ids: Iterable[object] | None = None,
-    extract: bool = False,
-) -> BoardStream:
-    boards, givens, ids = (from_column(values) for values in (boards, givens, ids))
-    if extract and isinstance(boards, BoardFiles):
-        boards = replace(boards, options=replace(boards.options, extract=True))
-    elif extract and isinstance(boards, Iterable) and not isinstance(boards, str | bytes | Mapping):
-        boards = map(in_reply, boards)
-    if isinstance(givens, list | tuple) and any(map(may_be_puzzle, givens[:SAMPLE_LENGTH])):
-        boards, givens = _beside_their_puzzles(boards, givens), None
-    if givens is None:
-        stream = _stream(boards, rules, "boards", extract)
-    else:
-        # The puzzles set the size, so that an answer of another size is what gets the blame.
-        units = replace(rules, constraints=(), clues=None, unchecked=())
-        puzzles = _stream(givens, units, "givens")
-        if not (rules.size or rules.any_size):
-            rules = replace(rules, size=puzzles.rules.usual.size)
-        stream = _stream(boards, rules, "boards", extract)
-        stream = replace(stream, batches=with_givens(stream, puzzles, units))
-    if ids is not None:
-        if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
-            raise BadInputError("ids must be a list with one id for each board")
-        stream = replace(stream, batches=with_ids(stream.batches, iter(ids)))
-    return stream
 
 
 def is_quick_to_read(values: object) -> bool:
@@ -110,18 +76,11 @@ def one_board(board: object, rules: RuleOptions, givens: object) -> BoardStream:
     return _from_values([item], [[item]], rules)
 
 
-def in_reply(value: object) -> object:
-    """An object keeps its other keys."""
-    if isinstance(value, Mapping) and "board" in value:
-        return {**value, "board": final_board(value["board"])}
-    return final_board(value)
-
-
 def _item(board: object, givens: object) -> dict[str, object]:
-    return {**board, "givens": givens} if _is_item(board) else {"board": board, "givens": givens}
+    return {**board, "givens": givens} if is_item(board) else {"board": board, "givens": givens}
 
 
-def _beside_their_puzzles(boards: Boards, puzzles: Sequence[object]) -> list[dict[str, object]]:
+def beside_their_puzzles(boards: Boards, puzzles: Sequence[object]) -> list[dict[str, object]]:
     """Givens that are f-puzzles puzzles bring rules, so each has to be read with its board."""
     if isinstance(boards, BoardFiles | str) or len(boards := list(boards)) != len(puzzles):
         raise BadInputError("with f-puzzles puzzles as givens, give a list with a board for each")
@@ -139,13 +98,7 @@ def _as_classic(board: object, size: int | None) -> bytes | None:
         return None
 
 
-def _stream(boards: Boards, rules: RuleOptions, name: str, of_replies: bool = False) -> BoardStream:
-    if type(boards) is list and len(boards) == 1:
-        return _from_values(boards, [boards], rules)
-    if isinstance(boards, BoardFiles):
-        return boards.stream(rules)
-    if isinstance(boards, np.ndarray) and boards.dtype.kind in "iuf":
-        return _from_array(boards, rules, name)
+def iterated(boards: Boards, name: str) -> Iterator[object]:
     if isinstance(boards, str | bytes | os.PathLike):
         raise BadInputError(
             f"{name} takes many boards, not one string; "
@@ -153,9 +106,19 @@ def _stream(boards: Boards, rules: RuleOptions, name: str, of_replies: bool = Fa
         )
     if isinstance(boards, Mapping) or not isinstance(boards, Iterable):
         raise BadInputError(f"{name} must be a list of boards, not {type(boards).__name__}")
-    rest = iter(boards)
+    return iter(boards)
+
+
+def plain_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
+    if type(boards) is list and len(boards) == 1:
+        return _from_values(boards, [boards], rules)
+    if isinstance(boards, BoardFiles):
+        return boards.stream(rules)
+    if isinstance(boards, np.ndarray) and boards.dtype.kind in "iuf":
+        return _from_array(boards, rules, name)
+    rest = iterated(boards, name)
     first = _next_values(rest, max(SIZE_BY_CELLS) + 1)
-    if not of_replies and _is_single(first, rules.fixed_size):
+    if _is_single(first, rules.fixed_size):
         raise BadInputError(f"{name} {_ONE_BOARD}")
     count = _CELLS_A_FRAME // (len(tokens_of(first[0])) or DEFAULT_SIZE**2) if first else 1
     more = iter(lambda: _next_values(rest, min(count, _MOST_IN_A_FRAME)), [])
@@ -182,34 +145,41 @@ def _from_values(first: list[Any], parts: Iterable[list[Any]], rules: RuleOption
         job = rules.resolve(DEFAULT_SIZE)
         section = Section(job.usual, np.frombuffer(digits, np.uint8).reshape(1, -1))
         return BoardStream(job, [Batch([section], ONE_UNLABELLED)])
-    records = list(map(_as_record, first))
-    givens, boards = ([r[key,] for r in records if (key,) in r] for key in ("givens", "board"))
-    carries = any(("rules",) in r for r in records) or any(map(may_be_puzzle, boards + givens))
-    size = rules.fixed_size
-    if carries and not size:
-        usual = [record for record in records if not states_a_size(record, _ITEM_RULES)]
-        layers = ([record.get((key,)) for record in usual] for key in ("givens", "board"))
-        size = detect_size(*layers, givens, boards)
-    notation = in_numbers(DEFAULT_SIZE)  # Detection costs far more than checking a few boards.
-    if not all(_as_classic(value, size) for value in givens + boards):
-        notation = detect_notation(givens + boards, size or detect_size(givens, boards), None)
-    plan = Plan(notation, rules, notations_from(boards + givens), carrying=[""] * carries)
-    with_items = replace(plan, fields=_ITEM_FIELDS, rule_fields=_ITEM_RULES)
+    plan = plan_of([*map(as_record, first)], ITEM_FIELDS[0], ITEM_FIELDS[1], rules)
+    with_items = replace(plan, fields=ITEM_FIELDS, rule_fields=ITEM_RULES)
     frames = (
-        (Frame([0] * len(part), whole=[*map(_as_record, part)].__getitem__), with_items)
+        (Frame([0] * len(part), whole=[*map(as_record, part)].__getitem__), with_items)
         if _has_objects(part)
         else (Frame([0] * len(part), {BARE: part}), plan)
         for part in parts
     )
-    return _from_frames(frames, plan)
+    return from_frames(frames, plan)
 
 
-def _is_item(value: object) -> TypeGuard[Mapping[str, Any]]:
+def plan_of(records: list[Record], board: Field, given: Field, rules: RuleOptions) -> Plan:
+    def layer(field: Field, some: list[Record]) -> list[object]:
+        return [field.part(r[field.key]) for r in some if r.get(field.key) is not None]
+
+    givens, size = layer(given, records), rules.fixed_size
+    # Searching a reply costs more than all else, and its puzzle tells enough.
+    is_told = board.is_reply and givens and all(_as_classic(value, size) for value in givens)
+    boards = [] if is_told else layer(board, records)
+    carries = any(("rules",) in r for r in records) or any(map(may_be_puzzle, boards + givens))
+    if carries and not size:
+        usual = [record for record in records if not states_a_size(record, ITEM_RULES)]
+        size = detect_size(layer(given, usual), layer(board, usual), givens, boards)
+    notation = in_numbers(DEFAULT_SIZE)  # Detection costs far more than checking a few boards.
+    if not (is_told or all(_as_classic(value, size) for value in givens + boards)):
+        notation = detect_notation(givens + boards, size or detect_size(givens, boards), None)
+    return Plan(notation, rules, notations_from(boards + givens), carrying=[""] * carries)
+
+
+def is_item(value: object) -> TypeGuard[Mapping[str, Any]]:
     return isinstance(value, Mapping) and not is_puzzle(value)
 
 
-def _as_record(value: object) -> Record:
-    if not _is_item(value):
+def as_record(value: object) -> Record:
+    if not is_item(value):
         return {("board",): value}
     record: dict[Key, object] = {(k,): value[k] for k in _ITEM_KEYS if value.get(k) is not None}
     for key in value.keys() - _ITEM_KEYS:
@@ -233,19 +203,20 @@ def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStre
     if array.dtype.kind != "u" and (array == -1).any():  # Then 0 may be a digit.
         notation = detect_notation(array[:SAMPLE_LENGTH].tolist(), size, None)
     plan = Plan(notation, rules, notations_from(()))
-    return _from_frames(((frame, plan) for frame in binary.frames_of(array)), plan)
+    return from_frames(((frame, plan) for frame in binary.frames_of(array)), plan)
 
 
-def _from_frames(frames: Iterable[tuple[Frame, Plan]], usual: Plan) -> BoardStream:
-    notes: list[str] = []
+def from_frames(frames: Iterable[tuple[Frame, Plan]], usual: Plan) -> BoardStream:
+    notes = Notes("python", len)
 
     def batches() -> Iterator[Batch]:
         account = Account()
         for frame, plan in frames:
             yield from batches_of(frame, plan, account, None)
-        notes.extend(note.replace("--ignore", "ignore=") for note in account.notes())
+        for note in account.notes():
+            notes.add(note)
 
-    return BoardStream(usual.job, batches(), notes)
+    return BoardStream(usual.job, batches(), notes.kept)
 
 
 def _is_single(items: list[Any], size: int | None) -> bool:
@@ -256,68 +227,6 @@ def _is_single(items: list[Any], size: int | None) -> bool:
         return True
     are_rows = (is_row(item) and len(tokens_of(item)) == count for item in items)
     return square_is_single(count, size) and all(are_rows)
-
-
-def with_givens(stream: BoardStream, given: BoardStream, rules: RuleOptions) -> Iterator[Batch]:
-    puzzles = iter(given.batches)
-    held: list[Batch] = []
-    for batch in stream.batches:
-        while sum(map(len, held)) < len(batch):
-            more = next(puzzles, None)
-            if more is None:
-                raise BadInputError("there are fewer givens than boards")
-            held.append(more)
-        joined = Batch.join(held)
-        held = [joined.part(len(batch), len(joined))] if len(joined) > len(batch) else []
-        yield _paired(batch, joined.part(0, len(batch)), rules)
-    if held or next(puzzles, None) is not None:
-        raise BadInputError("there are more givens than boards")
-    stream.notes.extend(note for note in given.notes if note not in stream.notes)
-
-
-def with_ids(batches: Iterable[Batch], ids: Iterator[object]) -> Iterator[Batch]:
-    for batch in batches:
-        names = list(islice(ids, len(batch)))
-        if len(names) < len(batch):
-            raise BadInputError("there are fewer ids than boards")
-        yield replace(batch, labels=replace(batch.labels, ids=encode_ids(names)))
-    if list(islice(ids, 1)):
-        raise BadInputError("there are more ids than boards")
-
-
-def _paired(batch: Batch, puzzles: Batch, rules: RuleOptions) -> Batch:
-    faults = {at: f._replace(message=GIVENS + f.message) for at, f in puzzles.labels.faults.items()}
-    sizes = np.empty(len(batch), np.intp)
-    for puzzle in puzzles.sections:
-        sizes[puzzle.places] = size = puzzle.rules.size
-        usual = [rules.resolve_for_some(size).usual, *(section.rules for section in batch.sections)]
-        if not puzzle.own.is_empty or puzzle.rules not in usual:
-            raise BadInputError(
-                "these givens carry rules of their own; "
-                'give each with its board, as {"board": ..., "givens": ...}'
-            )
-    sections = []
-    for section in batch.sections:
-        size = section.rules.size
-        for at in section.places[sizes[section.places] != size].tolist():
-            message = f"the board is {size}×{size}, its givens {sizes[at]}×{sizes[at]}"
-            faults.setdefault(at, Fault("wrong_size", message))
-        sections.append(_with_puzzles(section, puzzles, len(batch)))
-    pair = Batch(merged(sections), replace(batch.labels, faults=faults | batch.labels.faults))
-    for section in pair.sections:
-        assert section.givens is not None
-        malformed = section.rows_at(pair.malformed)
-        section.cells[malformed] = section.givens[malformed] = 0
-    return pair
-
-
-def _with_puzzles(section: Section, puzzles: Batch, count: int) -> Section:
-    clues = np.zeros((count, section.rules.size**2), np.uint8)
-    for puzzle in puzzles.sections:
-        if puzzle.rules.size == section.rules.size:
-            clues[puzzle.places] = puzzle.cells
-    givens = with_clues(section.cells, section.givens, clues[section.places])
-    return section._replace(cells=section.cells.copy(), givens=givens)
 
 
 def from_column(values: Any) -> Any:

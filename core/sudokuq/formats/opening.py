@@ -1,0 +1,78 @@
+"""From a source to frames: unpacking it, decoding it, and choosing its container."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Generic, TypeVar
+
+from sudokuq.formats.frame import Container, Frame
+from sudokuq.formats.notes import BrokenError, UnrelatedError
+from sudokuq.formats.options import HEAD_BYTES, InputOptions
+from sudokuq.formats.sniff.container import array_container, binary_kind, refusal_of, text_container
+from sudokuq.formats.source import paths
+from sudokuq.formats.source.paths import Source
+from sudokuq.formats.source.text import head_of, text_blocks
+
+Blocks = Iterable[bytes]
+Read = TypeVar("Read")
+
+
+@dataclass
+class Reader(Generic[Read]):
+    options: InputOptions
+    #: Makes sense of an input's frames.
+    read: Callable[[Container, Iterator[Frame]], Read]
+    #: As the user stated it, which may decide a layout.
+    size: int | None
+    #: Each sees the blocks pass: as they are stored, and once unpacked.
+    stored: Callable[[Blocks], Blocks] = iter
+    unpacked: Callable[[Blocks], Blocks] = iter
+
+    def open(self, source: Source, held: ExitStack) -> Read | list[Source]:
+        """What `read` makes of the input; or what it holds, if it is a zip or a workbook."""
+        assert source.open
+        file = held.enter_context(source.open())
+        blocks: Blocks = paths.blocks_of(file.read)
+        start, blocks = head_of(self.stored(blocks) if source.depth == 0 else blocks, 4)
+        head, blocks = head_of(self.unpacked(paths.decompressed(blocks)), 512)
+        kind = None if source.sheet else binary_kind(head, self.options)
+        if kind is None:
+            return self._text(head, blocks, source)
+        if kind == "npy":
+            return self._split(array_container(head, self.size), blocks, source)
+        if not (source.length and start[:4] == head[:4]):
+            file = held.enter_context(paths.spooled(blocks))
+        return self._indexed(kind, file, source, held)
+
+    def _indexed(
+        self, kind: str, file: IO[bytes], source: Source, held: ExitStack
+    ) -> Read | list[Source]:
+        """The kinds that are read from an index at their end."""
+        # Here, so that text does not wait for them to load.
+        from sudokuq.formats.containers import excel
+        from sudokuq.formats.containers.binary import Parquet
+
+        if kind == "parquet":
+            return self._split(Parquet(file), (), source)
+        if kind == "zip" and not excel.is_workbook(archive := paths.open_zip(file)):
+            return paths.members(held.enter_context(archive), source)
+        inner = partial(Source, optional=True, depth=source.depth + 1, sheet=True)
+        sheets = ((f"{source.name}#{n}", text) for n, text in excel.sheets(file) if text.strip())
+        return [inner(n, partial(io.BytesIO, text), puzzles=source.puzzles) for n, text in sheets]
+
+    def _text(self, head: bytes, blocks: Blocks, source: Source) -> Read:
+        try:
+            encoding = "utf-8" if source.sheet else self.options.encoding
+            head, blocks = head_of(text_blocks(blocks, encoding), HEAD_BYTES)
+            container = text_container(head, self.options, self.size, source.sheet)
+            return self._split(container, blocks, source)
+        except (BrokenError, UnrelatedError) as error:
+            raise refusal_of(head, error) from None
+
+    def _split(self, container: Container, blocks: Blocks, source: Source) -> Read:
+        frames = container.frames(blocks)
+        if partition := source.partition:
+            frames = (frame.with_fields(partition) for frame in frames)
+        return self.read(container, frames)

@@ -1,0 +1,136 @@
+"""What a prompt says of the task: its puzzle, and whether it has further rules.
+
+The prompts of one run differ only in their cells. So each template is searched once, and the cells
+of the others are taken from the same places.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from math import isqrt
+from operator import itemgetter
+from typing import NamedTuple
+
+from sudokuq.formats.cells.alphabets import MARKS, spelled
+from sudokuq.formats.cells.likeness import tokens_of
+from sudokuq.formats.fpuzzles.finding import carries_a_puzzle
+from sudokuq.formats.vocabulary import variant_in
+from sudokuq.rules.ruleset import MIN_SIZE
+
+_CELLS = b"0123456789._*?"
+_ALIKE = bytes.maketrans(_CELLS, b"0" * len(_CELLS))
+_ALL_BUT_CELLS = bytes(set(range(256)) - set(_CELLS))
+_LONGEST_TEMPLATE = 1 << 15
+_CELL = r"(?:r(?:ow)? ?0+\W{0,2}c(?:ol|olumn)? ?0+|[(\[]0+, ?0+[)\]]|\b[a-p]0+\b)"
+# Matched on a template, where every digit and full stop is a 0.
+_CLUES = re.compile(
+    rf"{_CELL}(?:[^\w\n]{{0,6}}|\W(?:and|to)\W){_CELL}(?<![a-p]0 [a-p]0)"
+    r"|(?:green|purple|blue|orange|red|pink|gr[ae]y|colou?red|marked) (?:line|cell|circle|square)"
+    r"|(?:along|on) (?:a|any) line\b(?! (?:of|by))|along (?:each|the) line|\bshaded|\bbulb"
+    r"|(?:white|black) dot|(?<!no )(?:additional|extra|special) (?:rule|constraint)"
+    r"|(?:adjacent|neighbou?ring|touching) (?:cells|digits)(?! (?:with|by) (?:a )?(?:space|comma))"
+    r"|\b(?:regions|lines):\s*[\[({]"
+)
+_SUMS = re.compile(r"(.{0,70})\b(?:sum|add(?:s|ing)? up|total)s?(?: to| of| is|:| ?=)? ?0+\b")
+_OF_EVERY_UNIT = re.compile(r"(?:each|every|all)\b.{0,20}(?:row|column|box)")
+_Rows = Callable[[bytes], tuple[bytes, ...]]
+
+
+class _Found(NamedTuple):
+    boards: Sequence[object] = ()
+    #: How many cells the largest thing has that looks like a puzzle, but cannot be read.
+    damaged: int = 0
+
+
+class _Template:
+    """What the prompts share that differ only in their cells."""
+
+    def __init__(self, text: bytes) -> None:
+        self.has_rules = _has_rules(text.decode())
+        self._has_room = text.count(b"0") + text.lower().count(b"x") >= MIN_SIZE**2
+        self._places: tuple[list[_Rows], int] | None = None
+        self._last = (b"", _Found())
+
+    def boards(self, text: str, encoded: bytes) -> _Found:
+        if not self._has_room:
+            return _Found()
+        cells = encoded.translate(None, _ALL_BUT_CELLS)
+        if places := self._places:
+            return _Found([b"".join(rows(cells)).decode() for rows in places[0]], places[1])
+        last_cells, found = self._last
+        if cells != last_cells:
+            from sudokuq.formats.replies.searching import every_board
+
+            shown = list(every_board(text))[::-1]
+            broken = [len(s.cells) for s in shown if not s.board and _is_puzzle(s.cells)]
+            found = _Found([s.board for s in shown if s.board], max(broken, default=0))
+            rows = _rows_among(cells, found.boards)
+            self._last, self._places = (cells, found), (rows, found.damaged) if rows else None
+        return found
+
+
+_known_template = lru_cache(128)(_Template)
+
+
+def puzzle_of(turns: Sequence[str]) -> object:
+    """The one puzzle in the last turn that has any, since earlier ones may be examples; or None."""
+    damaged = 0
+    for text in reversed(turns):
+        found = _template(encoded := text.encode(errors="replace")).boards(text, encoded)
+        puzzles, damaged = [*filter(_is_puzzle, found.boards)], max(damaged, found.damaged)
+        if puzzles:
+            has_rival = damaged and damaged * 4 >= len(tokens_of(puzzles[0])) * 3
+            several = puzzles[1:] and len({*map(digits_of, puzzles)}) > 1
+            return None if has_rival or several else puzzles[0]
+    return None
+
+
+def has_rules(turns: Sequence[str]) -> bool:
+    return any(_template(text.encode(errors="replace")).has_rules for text in turns)
+
+
+def _template(text: bytes) -> _Template:
+    return (_known_template if len(text) < _LONGEST_TEMPLATE else _Template)(text.translate(_ALIKE))
+
+
+def _is_puzzle(board: object) -> bool:
+    """A full board is an example, and an empty one shows a format."""
+    cells = {*(board.upper() if isinstance(board, str) else spelled(tokens_of(board)))}
+    return not (cells.isdisjoint(MARKS) or cells <= MARKS)
+
+
+def digits_of(board: object) -> tuple[str, ...]:
+    """The same however the board is written. An empty cell is an empty string."""
+    return tuple("" if cell in MARKS else cell for cell in spelled(tokens_of(board)))
+
+
+def _rows_among(cells: bytes, boards: Sequence[object]) -> list[_Rows]:
+    """Where the boards' rows lie among all that may be a cell; nothing if that is in doubt."""
+    texts = [board.encode() for board in boards if isinstance(board, str)]
+    rows = [[b[at:][: isqrt(len(b))] for at in range(0, len(b), isqrt(len(b)))] for b in texts]
+    every = [row for board in rows for row in board]
+    earliest = _starts(cells, every)
+    backwards = _starts(cells[::-1], [row[::-1] for row in reversed(every)])
+    latest = [len(cells) - at - len(row) for at, row in zip(backwards[::-1], every, strict=False)]
+    if len(texts) < len(boards) or len(earliest) < len(every) or earliest != latest:
+        return []
+    starts = iter(earliest)
+    return [itemgetter(*(slice(at := next(starts), at + len(r)) for r in board)) for board in rows]
+
+
+def _starts(cells: bytes, rows: list[bytes]) -> list[int]:
+    starts, end = [], 0
+    for row in rows:
+        if (start := cells.find(row, end)) < 0:
+            break
+        starts.append(start)
+        end = start + len(row)
+    return starts
+
+
+def _has_rules(template: str) -> bool:
+    text = template.lower()
+    if variant_in(text) or _CLUES.search(text) or carries_a_puzzle(template):
+        return True
+    sums = _SUMS.findall(text) if re.search("sum|add|total", text) else ()
+    return not all(map(_OF_EVERY_UNIT.search, sums))

@@ -1,0 +1,228 @@
+"""Where an API's output has the reply, the thinking and the prompt."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import Any, TypeGuard
+
+from sudokuq.boards import Fault
+from sudokuq.formats.cells.likeness import board_size
+from sudokuq.formats.literals import opened
+from sudokuq.formats.vocabulary import names_thinking
+
+
+class Holds(Enum):
+    #: A list with an item for each sample.
+    SAMPLES = auto()
+    #: The reply, or an object on the way to it.
+    REPLY = auto()
+    #: What a program made of the reply.
+    COPY = auto()
+    PROMPT = auto()
+    #: The kind of a message or of a part, which may say that it is thinking.
+    KIND = auto()
+
+
+#: An object is searched in this order.
+KEYS = {
+    "resps": Holds.SAMPLES,  # lm-evaluation-harness
+    "choices": Holds.SAMPLES,  # OpenAI's Chat Completions and Completions
+    "candidates": Holds.SAMPLES,  # Gemini
+    "response": Holds.REPLY,  # a batch of OpenAI's or Gemini's
+    "body": Holds.REPLY,  # a batch of OpenAI's
+    "result": Holds.REPLY,  # a batch of Anthropic's
+    "output": Holds.REPLY,  # OpenAI's Responses
+    "message": Holds.REPLY,
+    "content": Holds.REPLY,
+    "parts": Holds.REPLY,  # Gemini
+    "text": Holds.REPLY,
+    "value": Holds.REPLY,  # ShareGPT
+    "filtered_resps": Holds.COPY,  # lm-evaluation-harness
+    "output_text": Holds.COPY,  # OpenAI's Responses
+    "arguments": Holds.PROMPT,  # lm-evaluation-harness
+    "messages": Holds.PROMPT,  # OpenAI, Anthropic
+    "contents": Holds.PROMPT,  # Gemini
+    "type": Holds.KIND,  # `thinking` for Anthropic, `reasoning` for OpenAI
+    "channel": Holds.KIND,  # `analysis` for gpt-oss
+    "phase": Holds.KIND,  # `commentary` in OpenAI's Responses
+    "thought": Holds.KIND,  # true for Gemini
+}
+TO_THE_REPLY = [key for key, holds in KEYS.items() if holds in (Holds.SAMPLES, Holds.REPLY)]
+_INWARD = [key for key, holds in KEYS.items() if holds not in (Holds.PROMPT, Holds.KIND)]
+_KINDS = frozenset(key for key, holds in KEYS.items() if holds is Holds.KIND)
+_MANY = re.compile(r"(?:resp|choice|candidate|(?:response|output|completion|generation|sample))s$")
+_ASSISTANT = ("assistant", "gpt", "model", "ai")
+_ASKING = ("user", "human", "system", "developer", "")
+_TEXT_PARTS = (None, "text", "output_text", "input_text")
+_AS_TEXT = re.compile(r"\s*+(?:\[\s*+)*+(?P<object>\{\s*+)?[\"']")
+_WORD = re.compile(r"[^\W\d_]{2}(?<![A-Z]{2})")
+_NO_REPLY = Fault("no_board", "no reply here: the value is missing or null")
+Objects = list[Mapping[str, Any]]
+
+
+def replies_in(value: object, name: str = "") -> list[object]:
+    """The text of each sample in a field of this name, or a Fault. A board is returned as it is."""
+    value = _plain(value)
+    if isinstance(value, str):
+        return _in_text(value, name) if _AS_TEXT.match(value) else [value]
+    if isinstance(value, Mapping) and not ("role" in value or "from" in value):
+        if inner := next((key for key in _INWARD if value.get(key) is not None), None):
+            return [""] if _is_thinking(value) else replies_in(value[inner], inner)
+        return [value if "grid" in value else _NO_REPLY]
+    items = [value] if isinstance(value, Mapping) else value
+    if not (isinstance(items, list) and items):
+        return [_NO_REPLY if items in (None, []) else items] if _is_plain(items) else [items]
+    many = items is value and _MANY.search(name)
+    if _are_objects(items) and not many:
+        if any(map(_role, items)):
+            return [_last_said(items)]
+        if name == "parts" or any(not _KINDS.isdisjoint(item) for item in items):
+            return [_text(items)]
+    if not _are_samples(items):
+        return [items]
+    return [reply for item in items for reply in replies_in(item)]
+
+
+def prompt_in(value: object) -> list[str]:
+    """The turns that ask, in their order. What the model said between them is left out."""
+    value = _plain(value)
+    if isinstance(value, str):
+        chat = opened(value) if _AS_TEXT.match(value) else None
+        return prompt_in(chat) if _is_chat(chat) else [value]
+    if isinstance(value, list):
+        if _are_objects(value) and "type" in value[0] and not any(map(_role, value)):
+            return [_text(value)]
+        return [turn for item in value for turn in prompt_in(item)]
+    return [_text(value)] if isinstance(value, Mapping) and _role(value) in _ASKING else []
+
+
+def asked_before(reply: object) -> list[str]:
+    """The prompt that a reply brings with it, if it is the last turn of a chat."""
+    chat = opened(reply) if isinstance(reply, str) and _AS_TEXT.match(reply) else _plain(reply)
+    turns, answered = list[str](), 0
+    for message in chat if _are_objects(chat) else ():
+        if (role := _role(message)) in _ASSISTANT:
+            answered = len(turns)
+        elif role and role in _ASKING:
+            turns.append(_text(message))
+    return turns[:answered]
+
+
+def is_output(value: object, name: str = "") -> bool:
+    """Whether a model's API gave this, be there a reply in it or not."""
+    value = opened(value) if isinstance(value, str) and _AS_TEXT.match(value) else _plain(value)
+    if isinstance(value, Mapping):
+        inner = (is_output(value.get(key), key) for key in _INWARD)
+        return _role(value) in _ASSISTANT or _is_thinking(value) or any(inner)
+    if not isinstance(value, list):
+        return False
+    objects = (item for item in value if isinstance(item, Mapping) and not _role(item))
+    known = name in _INWARD and any(not item.keys().isdisjoint(_INWARD) for item in objects)
+    return name.endswith("resps") or known or any(map(is_output, value[:100]))
+
+
+def is_dialogue(value: object) -> bool:
+    """Whether these are the turns of one chat. A list of the assistant's alone is many replies."""
+    if not _are_objects(value):
+        return False
+    return any(map(_is_thinking, value)) or bool({*map(_role, value)} - {"", *_ASSISTANT})
+
+
+def awaits_a_reply(value: object) -> bool:
+    chat = opened(_plain(value))
+    return _is_chat(chat) and _role(chat[-1]) not in _ASSISTANT
+
+
+def _in_text(text: str, name: str) -> list[object]:
+    """A table's cell holds an API's output as text, and a model may itself answer in JSON."""
+    value = opened(text)
+    if (
+        is_output(value, name)
+        or _is_chat(value)
+        or (isinstance(value, list) and _MANY.search(name))
+    ):
+        return replies_in(value, name)
+    if isinstance(value, dict) and any(map(names_thinking, value)):
+        return [json.dumps({k: v for k, v in value.items() if not names_thinking(k)})]
+    # Searching it would find the user's turns and the thinking.
+    if value is text and re.search(r"""["'](?:role|from|choices|candidates|type)["']:""", text):
+        return [Fault("bad_record", "the messages are not JSON", text)]
+    return [text]
+
+
+def _plain(value: Any) -> Any:
+    """An SDK has classes of its own. For a list, pandas has an array and Arrow a scalar."""
+    if _is_plain(value) or isinstance(value, Fault):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    for method in ("as_py", "to_list", "model_dump"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    listed = isinstance(value, tuple) or getattr(value, "ndim", 0) == 1
+    return list(value) if listed else value
+
+
+def _is_plain(value: object) -> bool:
+    return value is None or isinstance(value, str | list | dict)
+
+
+def _are_objects(value: object) -> TypeGuard[Objects]:
+    if not (isinstance(value, list) and value):
+        return False
+    return all(isinstance(item, dict | Mapping) for item in value)
+
+
+def _is_chat(value: object) -> TypeGuard[Objects]:
+    return _are_objects(value) and any(map(_role, value))
+
+
+def _are_samples(items: Sequence[object]) -> bool:
+    """As against the rows or the cells of one board."""
+    filled = [item for item in items if not (item is None or (isinstance(item, str) and not item))]
+    return len(items) < 3 or sum(map(_is_a_sample, filled)) * 2 >= len(filled)
+
+
+def _is_a_sample(item: object) -> bool:
+    if isinstance(item, str):
+        return len(item) > 80 or bool(_WORD.search(item) or (item[15:] and board_size(item)))
+    if isinstance(item, list):
+        is_row = 2 < len(item) < 16 and type(item[0]) is int
+        return not is_row and (bool(board_size(item)) or (any(item) and _are_samples(item)))
+    return isinstance(item, Mapping) or hasattr(item, "model_dump")
+
+
+def _role(message: Mapping[str, Any]) -> str:
+    role = message.get("role") or message.get("from")
+    return role.lower() if isinstance(role, str) else ""
+
+
+def _is_thinking(part: Mapping[str, Any]) -> bool:
+    if _KINDS.isdisjoint(part):
+        return False
+    kinds = (kind for key in _KINDS if isinstance(kind := part.get(key), str))
+    return part.get("thought") is True or any(k == "commentary" or names_thinking(k) for k in kinds)
+
+
+def _last_said(messages: Objects) -> object:
+    for message in reversed(messages):
+        if _role(message) in _ASSISTANT and not _is_thinking(message):
+            return _text(message)
+    return Fault("no_board", "none of the messages is a reply from the assistant")
+
+
+def _text(value: object) -> str:
+    """Of a message or of its parts. Thinking, pictures and calls of tools are parts too."""
+    if isinstance(value := _plain(value), str):
+        return value
+    if isinstance(value, list):
+        return "".join(_text(part) for part in map(_plain, value) if _is_text(part))
+    inner = (value.get(key) for key in _INWARD) if isinstance(value, Mapping) else ()
+    return next((_text(content) for content in inner if content is not None), "")
+
+
+def _is_text(part: object) -> bool:
+    if not isinstance(part, Mapping):
+        return isinstance(part, str)
+    return part.get("type") in _TEXT_PARTS and not _is_thinking(part)

@@ -1,0 +1,83 @@
+"""Leaving a model's thinking out of its text, whatever marks it."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+_TAG = re.compile(r"<([^<>\n]{3,120})>")
+_NAME = re.compile(r"""[/\\|\uff5c ]*+([\w:▁/-]{3,40})[|\uff5c ]*+(?:\s[\w-]+=.*[^/])?""")
+_FAMILY = re.compile("think|thought|reason|analysis|scratchpad|channel")
+_ENDS = re.compile(r"/|\\|(?<![a-z])(?:end|stop|close)")
+_WORDS = "THINK|THOUGHT|REASON|ANALYSIS"
+# Each is rewritten as a tag, if the text has its hint. A search for them all would take far longer.
+_OTHER_MARKS = [
+    (hint, re.compile(pattern), tag)
+    for hint, pattern, tag in (
+        ("◁", r"◁(/?\w{3,20})▷", r"<\1>"),
+        # `[Analysis]` is a heading, unless something closes it.
+        ("[", rf"\[(?![A-Z][a-z])((?i:(?:/|\w{{1,12}}[ _])?(?:{_WORDS})\w{{0,12}}))\]", None),
+        # gpt-oss with its tokens, and Gemma
+        (
+            "|",
+            r"(?:<\|start\|>\w*)?<\|channel\|> ?final(?:[^\n]{0,40}?<\|message\|>)?",
+            "</channel>",
+        ),
+        ("|", r"<\|channel\|?>", "<channel>"),
+        ("|", r"<channel\|>", "</channel>"),
+        # gpt-oss without them
+        ("assistant", r"assistant ?final", "</channel>"),
+        ("assistant", r"assistant(?:analysis|commentary)", "<channel>"),
+    )
+]
+_FIRST_CHANNEL = re.compile(r"\s*+(?:(analysis|commentary)(?!:| [a-z]++(?!=))|final(?![a-z :]))")
+_TOKEN = re.compile(r"<[|\uff5c][^<>\n]{1,40}>")
+
+
+class Mark(NamedTuple):
+    family: str
+    closes: bool
+
+
+def said(reply: str) -> str:
+    """The reply without its thinking, and without the tokens of a chat's template."""
+    kept, at, inside = list[str](), 0, ""
+    for start, end, (family, closes) in _marks(text := _with_tags(reply)):
+        if not inside and not closes:
+            kept.append(text[at:start])
+            inside = family
+        elif closes and family == inside:
+            inside = ""
+        # The prompt opened it, and so any other mark before it was only talked about.
+        elif closes and (not inside or (family == "think" and any(map(str.strip, kept)))):
+            kept, inside = [], ""
+        at = end
+    text = "".join(kept if inside else [*kept, text[at:]])
+    return _TOKEN.sub("\n", text)
+
+
+def times_thought(reply: str) -> int:
+    return sum(mark.closes for _, _, mark in _marks(_with_tags(reply)))
+
+
+def _with_tags(text: str) -> str:
+    if channel := _FIRST_CHANNEL.match(text):
+        text = "<channel>" * bool(channel[1]) + text[channel.end() :]
+    for hint, pattern, tag in _OTHER_MARKS:
+        if hint in text:
+            text = pattern.sub(tag or (lambda mark: f"<{mark[1].replace(' ', '_')}>"), text)
+    return text
+
+
+def _marks(text: str) -> Iterator[tuple[int, int, Mark]]:
+    for tag in _TAG.finditer(text):
+        if mark := _mark(tag[1]):
+            yield *tag.span(), mark
+
+
+@lru_cache(256)
+def _mark(tag: str) -> Mark | None:
+    name = _NAME.fullmatch(tag := tag.lower())
+    if not (name and (family := _FAMILY.search(name[1]))) or name[1].endswith("/"):
+        return None
+    return Mark(family[0], bool(_ENDS.search(tag[: name.end(1)])))
