@@ -10,12 +10,12 @@ import pytest
 from sudokuq import AsyncClient, validate_many
 from sudokuq.reports.groups import MAX_GROUPS
 from tests.formats.test_own_rules import as_csv, as_jsonl, cage
-from tests.formats.test_replies import OUTCOMES, REPLIES, chat, outcome
+from tests.formats.test_replies import ALONE, OUTCOMES, PUZZLE, REPLIES, chat, outcome
 from tests.support.boards import INVALID, SOLVED, VALID, VARIANT_EXAMPLES, line
 from tests.support.deployment import dumped, json_lines, sudokuq
 
 RECORDS = [
-    {"model": model, "level": level, "messages": chat(("user", VALID), ("assistant", text))}
+    {"model": model, "level": level, "messages": chat(("user", PUZZLE), ("assistant", text))}
     for model, level, text in zip(
         ["big", "big", "小", None, "big"], [10, 9, 9, 9, 10], [*REPLIES, SOLVED], strict=True
     )
@@ -32,16 +32,18 @@ def replies(tmp_path):
 def test_every_door_extracts_alike(service, http):
     async def awaited():
         async with AsyncClient() as client:
-            job = await client.submit(REPLIES, extract=True)
+            job = await client.submit(REPLIES, **ALONE)
             return dumped([verdict async for verdict in client.verdicts(job.id)])
 
-    expected, client = dumped(validate_many(REPLIES, extract=True)), service.client
+    expected, client = dumped(validate_many(REPLIES, **ALONE)), service.client
     assert list(map(outcome, expected)) == OUTCOMES
-    assert dumped(client.verdicts(client.submit(REPLIES, extract=True).id)) == expected
+    assert dumped(client.verdicts(client.submit(REPLIES, **ALONE).id)) == expected
     with service.as_environment():
         assert asyncio.run(awaited()) == expected
     for count in (2, 4):  # A short body is read in another way.
-        posted = http.post("/v1/jobs?wait=30&extract=true", json={"boards": REPLIES[:count]})
+        posted = http.post(
+            "/v1/jobs", params={"wait": 30, **ALONE}, json={"boards": REPLIES[:count]}
+        )
         assert posted.json()["verdicts"] == expected[:count]
 
 

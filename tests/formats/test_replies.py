@@ -159,7 +159,8 @@ PIECES += [GRID, "Row 1: ", "0123456789ABCDEF" * 16, "1234" * 4, "12345" * 5, "1
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join) | st.text(), st.sampled_from([PUZZLE, None]))
 def test_no_reply_raises(text, givens):
-    assert validate(text, givens=givens, extract=True).status in ("valid", "invalid", "malformed")
+    status = validate(text, givens=givens, extract=True).status
+    assert status in ("valid" if givens else "unchecked", "invalid", "malformed")
 
 
 def test_an_untouched_puzzle_is_valid_but_not_solved():
@@ -182,6 +183,7 @@ REPLIES = [
     "5 3 4 6",
 ]
 OUTCOMES = ["solved", "no_board", "invalid", "bad_shape"]
+ALONE = {"extract": True, "givens_field": "none"}
 
 
 def as_sheet(records):
@@ -197,21 +199,21 @@ def as_sheet(records):
 def test_every_container_gives_a_verdict_for_each_reply(read, write, name):
     records = [{"id": at, name: text} for at, text in enumerate(REPLIES)]
     for options in ({"field": name}, {}):
-        verdicts = read(write(records), extract=True, **options)
+        verdicts = read(write(records), **ALONE, **options)
         assert [(v["id"], outcome(v)) for v in verdicts] == list(zip("0123", OUTCOMES, strict=True))
 
 
 @pytest.mark.parametrize("write", WRITERS)
-def test_a_field_of_chats_is_found_and_a_prompt_gives_no_givens(read, write):
+def test_a_field_of_chats_or_of_replies_is_found(read, write):
     chats = [{"messages": chat(("user", PUZZLE), ("assistant", text))} for text in REPLIES]
     pairs = [{"prompt": f"Solve this one:\n{DRAFT}", "response": text} for text in REPLIES]
     for records in (chats, pairs):
-        assert list(map(outcome, read(write(records), extract=True))) == OUTCOMES
+        assert list(map(outcome, read(write(records), **ALONE))) == OUTCOMES
 
 
 def test_files_without_fields(read):
     def outcomes(content):
-        return list(map(outcome, read(content, extract=True)))
+        return list(map(outcome, read(content, **ALONE)))
 
     assert outcomes(REPLIES[0]) == ["solved"]
     assert outcomes(f"grid = {[*map(list, ROWS[::-1])]}\nNo:\n{GRID}") == ["solved"]
@@ -225,25 +227,25 @@ def test_files_without_fields(read):
 
 def test_a_table_takes_long_replies_and_refuses_a_loose_quote(read):
     records = [{"id": 1, "reply": "Hmm.\n" * 30_000 + GRID}, {"id": 2, "reply": GRID}]
-    verdicts = read(as_csv(records) + "3,too,many\n", extract=True)
+    verdicts = read(as_csv(records) + "3,too,many\n", **ALONE)
     assert [(v["line"], outcome(v)) for v in verdicts] == [
         (2, "solved"),
         (30_011, "solved"),
         (30_020, "bad_record"),
     ]
     with pytest.raises(SudokuqError, match="line 2: this row is not CSV"):
-        read(f'id,reply\n1,"{DRAFT}\n2,"{GRID}"\n', extract=True)
+        read(f'id,reply\n1,"{DRAFT}\n2,"{GRID}"\n', **ALONE)
     assert csv.field_size_limit() >= 1 << 20
 
 
 @pytest.mark.parametrize("title", ["Run 3\n", "sep=,\n", "# a\n# b\n\n", "Report,,\n,,\n"])
 def test_a_title_does_not_make_a_table_one_reply(read, title):
     table = as_csv([{"id": at, "response": text} for at, text in enumerate(REPLIES)])
-    verdicts = read(f"{title}{table}  \n", extract=True)
+    verdicts = read(f"{title}{table}  \n", **ALONE)
     assert list(map(outcome, verdicts)) == OUTCOMES
     assert verdicts[0]["line"] == title.count("\n") + 2
     spaced = title + table.replace("id,response", " id , response ")
-    assert list(map(outcome, read(spaced, extract=True))) == OUTCOMES
+    assert list(map(outcome, read(spaced, **ALONE))) == OUTCOMES
 
 
 def test_the_puzzle_is_never_taken_for_the_reply(read):
@@ -262,7 +264,7 @@ def test_without_extraction_a_reply_is_malformed_and_names_the_option(read):
 def test_many_replies_are_never_taken_for_the_rows_of_one_board():
     assert len(validate_many([" ".join(row) for row in ROWS], extract=True)) == 9
     items = [{"board": REPLIES[0], "id": "a"}, chat(("assistant", GRID))]
-    assert [(v.id, v.solved) for v in validate_many(items, extract=True)] == [
+    assert [(v.id, v.solved) for v in validate_many(items, **ALONE)] == [
         ("a", True),
         (None, True),
     ]

@@ -109,7 +109,7 @@ def test_three_clicks_give_one_download(page):
 def test_replies_and_boards_of_any_size(page):
     replies = [f"I think it is <answer>{board}</answer>." for board in (SOLVED, "1234341221434321")]
     page.get_by_label("Paste", exact=True).check()
-    choose(page, size="any")
+    choose(page, size="any", givens_field="none")
     page.get_by_label("Find the board in each reply").check()
     check_text(page, "".join(f"{json.dumps({'reply': reply})}\n" for reply in replies))
     sees(page, "#headline", "All 2 boards are solved")

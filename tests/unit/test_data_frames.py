@@ -97,7 +97,7 @@ def test_a_column_is_read_as_a_list_is(column, form):
 @pytest.mark.parametrize("column", [polars.Series, pyarrow.array, from_parquet])
 def test_a_column_of_chats(column):
     chats = column([[{"role": "assistant", "content": f"So: {board}"}] for board in (SOLVED, "no")])
-    assert validate_many(chats, extract=True).solved.tolist() == [True, False]
+    assert validate_many(chats, givens=[SOLVED] * 2, extract=True).solved.tolist() == [True, False]
 
 
 @pytest.mark.parametrize("table", [polars.DataFrame, pandas.DataFrame, pyarrow.table])

@@ -252,7 +252,8 @@ class QuotedTable(NamedTuple):
         while some := list(islice(rows, _ROWS_A_FRAME)):
             records = [_by_place(fields, len(names)) for _, fields in some]
             columns: dict[Key, Column] = {n: [r.get(n) for r in records] for n in range(len(names))}
-            yield Frame([line for line, _ in some], columns, records.__getitem__, names=names)
+            odd = [at for at, record in enumerate(records) if BARE in record]
+            yield Frame([line for line, _ in some], columns, records.__getitem__, odd, names)
 
     def _rows(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
         reader, line = _strict_reader(lines, self.separator), self.titles + 1
