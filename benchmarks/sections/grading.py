@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from functools import partial
+from random import Random
 
 from benchmarks import plain
 from benchmarks.bench import summary_seconds
@@ -11,26 +12,31 @@ from benchmarks.measure import Row, in_turn, once, timed
 from benchmarks.sections.memory import LAUNCHER
 from sudokuq import validate_many
 from tests.support.boards import as_lines, generate
+from tests.support.outputs import chat, chat_completion
 from tests.support.replies import THOUGHTS, lines, rows_of
 
 REPLIES = 100_000
+PROMPT = "Solve this Sudoku. A dot is an empty cell.\n\n{}\n\nPut the grid in <answer> tags."
+#: Each makes a record's fields from a puzzle and a reply.
 SHAPES = {
-    "reply": lambda text: text,
-    "messages": lambda text: [
-        {"role": "user", "content": "Solve it."},
-        {"role": "assistant", "content": text},
-    ],
+    "reply": lambda puzzle, text: {"puzzle": puzzle, "reply": text},
+    "messages": lambda puzzle, text: {
+        "messages": chat(("user", PROMPT.format(lines(rows_of(puzzle)))), ("assistant", text))
+    },
+    "choices": lambda puzzle, text: {"puzzle": puzzle, **chat_completion(text)},
 }
 
 
 def records(field, count):
     """Each reply has about 2 kB: thinking around a draft, then the answer in its tag."""
-    grids = [lines(rows_of(board)) for board in as_lines(generate(1000, filled=1))]
+    boards = as_lines(generate(1000, filled=1))
+    grids, random = [lines(rows_of(board)) for board in boards], Random(0)
     thought = "\n".join(THOUGHTS * 3)
     for number in range(count):
         draft, final = grids[number % 1000 - 1], grids[number % 1000]
         text = f"<think>{thought}\n{draft}\n{thought}</think>\nDone.\n<answer>\n{final}\n</answer>"
-        yield json.dumps({"id": number, field: SHAPES[field](text)}).encode() + b"\n"
+        puzzle = "".join(random.choice((cell, ".")) for cell in boards[number % 1000])
+        yield json.dumps({"id": number, **SHAPES[field](puzzle, text)}).encode() + b"\n"
 
 
 def peak_kb(ours, path):
@@ -43,7 +49,7 @@ def replies(bench, ours, field):
     script = partial(subprocess.check_output, [sys.executable, plain.__file__, path])
     valid = int(script())
     assert 0.9 * REPLIES < valid < 0.96 * REPLIES
-    check = partial(summary_seconds, ours, ["check"], path, valid, "--extract", "--field", field)
+    check = partial(summary_seconds, ours, ["check"], path, valid, "--extract")
     took = in_turn(bench.repeats, {"script": lambda: timed(script)[0], "check": check})
     yield Row(f"{REPLIES:,} replies in a field {field!r}, check --extract, s", took["check"])
     yield Row("  × a plain script", took["script"] / took["check"], at_least=1)

@@ -6,7 +6,6 @@ import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, overload
 
@@ -198,11 +197,10 @@ def read_boards(
     and is logged at INFO.
     """
     fields = (field, id_field, givens_field, rules_field)
-    names: list[Any] = [None if name is None else str(name) for name in fields]
+    board, name, puzzle, own = (None if given is None else str(given) for given in fields)
     kept = tuple(map(str, [keep] if isinstance(keep, str | int) else keep))
     sources = list(path_sources(os.fspath(path)))
-    options = InputOptions(input_format, symbols, *names)
-    options = replace(options, extract=extract, keep=kept, encoding=encoding)
+    options = InputOptions(input_format, symbols, board, name, puzzle, own, extract, kept, encoding)
     return BoardFiles(
         sources,
         options,

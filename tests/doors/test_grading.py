@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import gzip
 import io
 import json
 
@@ -9,10 +10,12 @@ import pytest
 
 from sudokuq import AsyncClient, validate_many
 from sudokuq.reports.groups import MAX_GROUPS
-from tests.formats.test_own_rules import as_csv, as_jsonl, cage
-from tests.formats.test_replies import ALONE, OUTCOMES, PUZZLE, REPLIES, chat, outcome
+from tests.formats.test_givens_file import BATCH, JOINED, PUZZLES
+from tests.formats.test_own_rules import as_csv, as_jsonl, as_parquet, cage
+from tests.formats.test_replies import ALONE, OUTCOMES, PUZZLE, REPLIES, outcome
 from tests.support.boards import INVALID, SOLVED, VALID, VARIANT_EXAMPLES, line
 from tests.support.deployment import dumped, json_lines, sudokuq
+from tests.support.outputs import chat, openai_batch
 
 RECORDS = [
     {"model": model, "level": level, "messages": chat(("user", PUZZLE), ("assistant", text))}
@@ -45,6 +48,34 @@ def test_every_door_extracts_alike(service, http):
             "/v1/jobs", params={"wait": 30, **ALONE}, json={"boards": REPLIES[:count]}
         )
         assert posted.json()["verdicts"] == expected[:count]
+
+
+def test_every_door_joins_a_file_of_puzzles_alike(service, http, tmp_path):
+    def posted(body, **query):
+        return http.post("/v1/jobs", params={"wait": 30, "extract": True, **query}, content=body)
+
+    def told(verdicts):  # A message names the file as its door knows it.
+        return [(verdict["id"], outcome(verdict)) for verdict in verdicts]
+
+    (path := tmp_path / "puzzles").write_bytes(puzzles := as_parquet(PUZZLES))
+    options, expected = (
+        ("--extract", "--givens", path, "--format", "jsonl"),
+        [*zip("2113", JOINED, strict=True)],
+    )
+    for command in (["check"], ["submit", "--wait"]):
+        assert told(json_lines(service.run(*command, *options, stdin=BATCH).stdout)) == expected
+    assert told(posted(BATCH, givens=as_csv(PUZZLES)).json()["verdicts"]) == expected
+    both = gzip.compress(BATCH.encode()) + puzzles
+    assert told(posted(both, givens_length=len(puzzles)).json()["verdicts"]) == expected
+    assert "more than the length" in posted(BATCH, givens_length=len(BATCH) + 1).json()["detail"]
+    assert "no boards found" in posted(BATCH, givens=str(path)).json()["detail"]
+
+
+def test_a_json_body_takes_long_replies(http):
+    long = f"<think>{'Hm, 1, [2], ' * 20_000}</think>{SOLVED}"
+    body = {"boards": [long, openai_batch(long), long * 5], "givens": [PUZZLE] * 3}
+    verdicts = http.post("/v1/jobs?wait=30&extract=true", json=body).json()["verdicts"]
+    assert list(map(outcome, verdicts)) == ["solved", "solved", "bad_record"]
 
 
 @pytest.mark.parametrize(

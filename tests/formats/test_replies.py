@@ -15,6 +15,7 @@ from sudokuq import SudokuqError, validate, validate_many
 from sudokuq.formats.replies import final_board
 from tests.formats.test_own_rules import WRITERS, as_csv, as_jsonl, outcome
 from tests.support.boards import INVALID, SOLVED, generate
+from tests.support.outputs import chat
 from tests.support.replies import BLOCKS, INLINE, lines, reply, rows_of
 
 ROWS = rows_of(SOLVED)
@@ -137,10 +138,6 @@ def test_a_reply_that_is_cut_short_never_gets_the_verdict_of_a_decoy():
 )
 def test_what_counts_as_the_final_board(text, expected):
     assert graded(text, PUZZLE) == expected
-
-
-def chat(*turns):
-    return [{"role": role, "content": content} for role, content in turns]
 
 
 def test_the_reply_is_the_last_turn_of_the_assistant():

@@ -3,6 +3,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.formats.test_givens_file import BATCH, PUZZLES
+from tests.formats.test_own_rules import as_csv
 from tests.page.steps import PHONE, check_text, choose, drop, hold, sees, type_at
 from tests.support.boards import INVALID, JIGSAW, SOLVED, VALID
 from tests.support.feed import SMALL, fpuzzle, link
@@ -114,6 +116,21 @@ def test_replies_and_boards_of_any_size(page):
     check_text(page, "".join(f"{json.dumps({'reply': reply})}\n" for reply in replies))
     sees(page, "#headline", "All 2 boards are solved")
     sees(page, "#source", "several sizes")
+
+
+def test_replies_pass_only_with_their_puzzles(page, tmp_path):
+    (path := tmp_path / "puzzles.csv").write_text(as_csv(PUZZLES))
+    page.get_by_label("Paste", exact=True).check()
+    choose(page)
+    page.get_by_label("Find the board in each reply").check()
+    page.get_by_label("File of puzzles").set_input_files(path)
+    check_text(page, BATCH)
+    sees(page, "#headline", "2 of 4 boards")
+    sees(page, "#chosen", "File of puzzles: puzzles.csv")
+    page.get_by_text("Remove the file of puzzles").click()
+    page.click("#check")
+    sees(page, "#headline", "4 of 4 boards are unchecked")
+    sees(page, "#notes", "give it with “File of puzzles” or “Field with givens”")
 
 
 def test_a_result_says_that_a_puzzles_own_solution_was_checked(page):

@@ -197,7 +197,7 @@ def rules_named(label: str) -> tuple[dict[str, str], list[str]]:
 
 def variant_in(prose: str) -> bool:
     """An everyday word, such as `even` or `x`, names one only beside the word `sudoku`."""
-    words = re.findall("[a-z]{1,30}", prose.lower())
+    words = re.findall(r"[a-z]{1,30}|[\d:,\n]+", prose.lower())  # `9x9 Sudoku` is no X Sudoku.
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         named = (name for name in (rule_word(word), rule_word(word + after)) if name in RULES)
         of_sudoku = "sudoku" in (before, after)

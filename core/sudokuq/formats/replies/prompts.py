@@ -21,10 +21,11 @@ _CELLS = b"0123456789._*?"
 _ALIKE = bytes.maketrans(_CELLS, b"0" * len(_CELLS))
 _ALL_BUT_CELLS = bytes(set(range(256)) - set(_CELLS))
 _LONGEST_TEMPLATE = 1 << 15
-_CELL = r"(?:r(?:ow)? ?0+\W{0,2}c(?:ol|olumn)? ?0+|[(\[]0+, ?0+[)\]]|\b[a-p]0+\b)"
+_CELL = r"(?:r(?:ow)? ?0+\W{0,2}c(?:ol|olumn)? ?0+|[(\[]0+, ?0+[)\]])"
 # Matched on a template, where every digit and full stop is a 0.
 _CLUES = re.compile(
-    rf"{_CELL}(?:[^\w\n]{{0,6}}|\W(?:and|to)\W){_CELL}(?<![a-p]0 [a-p]0)"
+    rf"{_CELL}(?:[^\w\n]{{0,6}}|\W(?:and|to)\W){_CELL}"
+    r"|\b[a-p]0+ ?(?:[,+<>&/-]+|and|to) ?[a-p]0+\b"
     r"|(?:green|purple|blue|orange|red|pink|gr[ae]y|colou?red|marked) (?:line|cell|circle|square)"
     r"|(?:along|on) (?:a|any) line\b(?! (?:of|by))|along (?:each|the) line|\bshaded|\bbulb"
     r"|(?:white|black) dot|(?<!no )(?:additional|extra|special) (?:rule|constraint)"

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _TAG = re.compile(r"<([^<>\n]{3,120})>")
-_NAME = re.compile(r"""[/\\|\uff5c ]*+([\w:▁/-]{3,40})[|\uff5c ]*+(?:\s[\w-]+=.*[^/])?""")
+_NAME = re.compile(r"""[/\\|\uff5c ]*+([\w:▁/-]{3,40})(?:\s+[\w-]+=.*[^/]|[|\uff5c ]*)""")
 _FAMILY = re.compile("think|thought|reason|analysis|scratchpad|channel")
 _ENDS = re.compile(r"/|\\|(?<![a-z])(?:end|stop|close)")
 _WORDS = "THINK|THOUGHT|REASON|ANALYSIS"

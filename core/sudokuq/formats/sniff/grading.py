@@ -11,7 +11,7 @@ from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Path, Record, path_of
 from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.labels import id_text
-from sudokuq.formats.literals import follow
+from sudokuq.formats.literals import follow, opened
 from sudokuq.formats.notes import UnrelatedError
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.own_rules.fields import RuleFields
@@ -344,4 +344,5 @@ def _is_puzzle(field: Sampled) -> bool:
 
 
 def _shows_a_puzzle(field: Sampled) -> bool:
-    return _mostly(lambda value: _is_prose(value) and _is_open(final_board(value)), field)
+    in_words = (v for v in field.values[:GLANCE] if _is_prose(v) and type(opened(v)) is not dict)
+    return sum(_is_open(final_board(v)) for v in in_words) * 2 > len(field.values[:GLANCE])
