@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from sudokuq.formats.frame import ANSWER_KEY, BROUGHT, PUZZLE, REPLY, Aside, Fra
 from sudokuq.formats.labels import id_text
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies.prompts import has_rules, puzzle_of
-from sudokuq.formats.replies.shapes import asked_before, prompt_in, replies_in
+from sudokuq.formats.replies.shapes import are_bare_texts, asked_before, prompt_in, replies_in
 from sudokuq.rules.options import NO_GIVENS, NO_RULES, RuleOptions
 
 # By whether the prompt has rules, and whether the givens are missing.
@@ -77,7 +78,7 @@ class Grader:
     def graded(self, frame: Frame) -> Frame:
         if not len(frame):
             return frame
-        samples, asked = self._samples(frame)
+        samples, asked = self._samples(frame) if self.replies else ([], [])
         columns = self.puzzles_of(frame, asked)
         if self.replies and (counts := [*map(len, samples)]).count(1) < len(frame):
             rows = np.repeat(np.arange(len(frame)), counts)
@@ -115,18 +116,19 @@ class Grader:
 
     def _samples(self, frame: Frame) -> tuple[list[list[object]], list[list[str]]]:
         """Each record's replies, and the prompts that came with them, if any did."""
-        if not self.replies:
-            return [], []
-        found: list[list[object]] = [[] for _ in range(len(frame))]
+        found: list[list[object]] = [[]] * len(frame)
         asked: list[list[str]] = []
         for field in self.replies:
-            name = field.name
-            for at, value in enumerate(field_values(frame, field)):
-                if value is not None:
-                    found[at] += [value.value] if type(value) is Aside else replies_in(value, name)
-                    if turns := asked_before(value):
-                        asked = asked or [[]] * len(frame)
-                        asked[at] = turns
+            values = field_values(frame, field)
+            if values.count(None) == len(values):
+                continue
+            if are_bare_texts(values):
+                replies = [[text] for text in values]
+            else:
+                replies = [*map(_replies, values, repeat(field.name))]
+                if any(turns := [*map(asked_before, values)]):
+                    asked = [*map(add, asked, turns)] if asked else turns
+            found = [*map(add, found, replies)]
         return [replies or replies_in(None) for replies in found], asked
 
     def _heeds(self, field: Field) -> bool:
@@ -135,6 +137,12 @@ class Grader:
 
 def field_values(frame: Frame, field: Field | None) -> list[Any]:
     return values_of(field.parts(frame.values(field.key))) if field else [None] * len(frame)
+
+
+def _replies(value: object, name: str) -> list[object]:
+    if type(value) is Aside:
+        return [value.value]
+    return [] if value is None else replies_in(value, name)
 
 
 def _joined(prompts: list[list[list[str]]]) -> list[list[str]]:

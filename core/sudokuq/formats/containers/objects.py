@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import chain, compress, count, islice
 from typing import Any
 
+from jiter import from_json
+
 from sudokuq.boards import Fault
 from sudokuq.formats.fpuzzles.finding import is_puzzle
 from sudokuq.formats.frame import BARE, SHARED, Aside, Column, Frame, Key, Record
@@ -113,16 +115,12 @@ def _frame(lines: list[int], texts: list[str], layout: int) -> Frame:
 
 def _plain_objects(texts: list[str]) -> list[Any] | None:
     """A quick view of lines that are each one object, with no key twice. Fractions are rounded."""
-    from pydantic_core import from_json, to_json
-
-    whole = "[{}]".format(",\n".join(texts))
-    if whole.count("},\n{") != len(texts) - 1:
-        return None
-    with suppress(ValueError, TypeError):
-        values: list[Any] = from_json(whole, allow_inf_nan=False)
-        keys = whole.count('":')
-        none_lost = keys <= sum(map(len, values)) or keys == to_json(values).count(b'":')
-        if len(values) == len(texts) and none_lost:
+    with suppress(ValueError):
+        values = [
+            from_json(line, allow_inf_nan=False, cache_mode="keys", catch_duplicate_keys=True)
+            for line in map(str.encode, texts)
+        ]
+        if {*map(type, values)} == {dict}:
             return values
     return None
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, cast
 
-from sudokuq.boards import BoardStream
+from sudokuq.boards import BoardStream, Fault
 from sudokuq.errors import BadInputError
 from sudokuq.formats.containers.objects import frame_of
 from sudokuq.formats.files import Reading
@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # Loading the grader would slow every program's start.
 _BOARD, _GIVENS, _RULES, _ID, _METADATA = ITEM_FIELDS
 _RULE_FIELDS = replace(ITEM_RULES, taken=[*ITEM_RULES.taken, REPLY, PUZZLE, ANSWER_KEY])
 _A_FRAME, _NO_MORE = 1000, object()
+_TO_PLAIN = ("as_py", "tolist", "to_list", "model_dump")
 Item = Mapping[str, Any]
 
 
@@ -44,6 +45,7 @@ def graded_stream(
 ) -> BoardStream:
     """Each value takes its givens and its id along, as it may hold several samples."""
     items = map(_as_item, iterated(boards, "boards"))
+    items = map(_plain, items) if options.extract else items
     given = items if givens is None else _with_each(items, "givens", iterated(givens, "givens"))
     named = given if ids is None else _with_each(given, "id", iter(ids))
     first = list(islice(named, SAMPLE_LENGTH))
@@ -106,6 +108,20 @@ def _as_item(value: object) -> Item:
     """An object has its own keys, unless it is one message."""
     has_keys = is_item(value) and ("board" in value or not ("role" in value or "from" in value))
     return cast(Item, value) if has_keys else {"board": value}
+
+
+def _plain(value: Any) -> Any:
+    """As JSON would have it. An SDK has classes of its own, and pandas an array for a list."""
+    if value is None or isinstance(value, str | int | Fault):
+        return value
+    if isinstance(value, dict | Mapping):
+        return {key: _plain(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_plain, value)]
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    methods = (getattr(value, name) for name in _TO_PLAIN if hasattr(value, name))
+    return next((_plain(method()) for method in methods), value)
 
 
 def _with_each(items: Iterable[Item], key: str, values: Iterator[object]) -> Iterator[Item]:

@@ -20,6 +20,8 @@ from sudokuq.rules.ruleset import MIN_SIZE
 _CELLS = b"0123456789._*?"
 _ALIKE = bytes.maketrans(_CELLS, b"0" * len(_CELLS))
 _ALL_BUT_CELLS = bytes(set(range(256)) - set(_CELLS))
+_MARKS = "x" + "".join(mark for mark in MARKS if len(mark) == 1)
+_A_MARK = re.compile(f"[{re.escape(_MARKS)}]")
 _LONGEST_TEMPLATE = 1 << 15
 _CELL = r"(?:r(?:ow)? ?0+\W{0,2}c(?:ol|olumn)? ?0+|[(\[]0+, ?0+[)\]])"
 # Matched on a template, where every digit and full stop is a 0.
@@ -96,7 +98,9 @@ def _template(text: bytes) -> _Template:
 
 def _is_puzzle(board: object) -> bool:
     """A full board is an example, and an empty one shows a format."""
-    cells = {*(board.upper() if isinstance(board, str) else spelled(tokens_of(board)))}
+    if isinstance(board, str):
+        return bool(_A_MARK.search(board) and board.strip(_MARKS))
+    cells = {*spelled(tokens_of(board))}
     return not (cells.isdisjoint(MARKS) or cells <= MARKS)
 
 

@@ -1,9 +1,13 @@
-"""Where an API's output has the reply, the thinking and the prompt."""
+"""Where an API's output has the reply, the thinking and the prompt.
+
+The values are those of JSON: text, lists and dicts.
+"""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
+from itertools import chain, repeat
 from typing import Any, TypeGuard
 
 from sudokuq.boards import Fault
@@ -29,12 +33,12 @@ KEYS = {
     "resps": Holds.SAMPLES,  # lm-evaluation-harness
     "choices": Holds.SAMPLES,  # OpenAI's Chat Completions and Completions
     "candidates": Holds.SAMPLES,  # Gemini
+    "content": Holds.REPLY,
     "response": Holds.REPLY,  # a batch of OpenAI's or Gemini's
     "body": Holds.REPLY,  # a batch of OpenAI's
     "result": Holds.REPLY,  # a batch of Anthropic's
     "output": Holds.REPLY,  # OpenAI's Responses
     "message": Holds.REPLY,
-    "content": Holds.REPLY,
     "parts": Holds.REPLY,  # Gemini
     "text": Holds.REPLY,
     "value": Holds.REPLY,  # ShareGPT
@@ -58,35 +62,27 @@ _TEXT_PARTS = (None, "text", "output_text", "input_text")
 _AS_TEXT = re.compile(r"\s*+(?:\[\s*+)*+(?P<object>\{\s*+)?[\"']")
 _WORD = re.compile(r"[^\W\d_]{2}(?<![A-Z]{2})")
 _NO_REPLY = Fault("no_board", "no reply here: the value is missing or null")
-Objects = list[Mapping[str, Any]]
+Object = dict[str, Any]
 
 
 def replies_in(value: object, name: str = "") -> list[object]:
     """The text of each sample in a field of this name, or a Fault. A board is returned as it is."""
-    value = _plain(value)
+    if isinstance(value, dict):
+        return _in_object(value)
+    if isinstance(value, list) and value:
+        return _in_list(value, name)
     if isinstance(value, str):
         return _in_text(value, name) if _AS_TEXT.match(value) else [value]
-    if isinstance(value, Mapping) and not ("role" in value or "from" in value):
-        if inner := next((key for key in _INWARD if value.get(key) is not None), None):
-            return [""] if _is_thinking(value) else replies_in(value[inner], inner)
-        return [value if "grid" in value else _NO_REPLY]
-    items = [value] if isinstance(value, Mapping) else value
-    if not (isinstance(items, list) and items):
-        return [_NO_REPLY if items in (None, []) else items] if _is_plain(items) else [items]
-    many = items is value and _MANY.search(name)
-    if _are_objects(items) and not many:
-        if any(map(_role, items)):
-            return [_last_said(items)]
-        if name == "parts" or any(not _KINDS.isdisjoint(item) for item in items):
-            return [_text(items)]
-    if not _are_samples(items):
-        return [items]
-    return [reply for item in items for reply in replies_in(item)]
+    return [_NO_REPLY if value is None or isinstance(value, list) else value]
+
+
+def are_bare_texts(values: Sequence[Any]) -> bool:
+    """Whether each is one reply or one prompt as it stands, which saves a call for each."""
+    return {*map(type, values)} == {str} and not any(map(_AS_TEXT.match, values))
 
 
 def prompt_in(value: object) -> list[str]:
     """The turns that ask, in their order. What the model said between them is left out."""
-    value = _plain(value)
     if isinstance(value, str):
         chat = opened(value) if _AS_TEXT.match(value) else None
         return prompt_in(chat) if _is_chat(chat) else [value]
@@ -94,15 +90,16 @@ def prompt_in(value: object) -> list[str]:
         if _are_objects(value) and "type" in value[0] and not any(map(_role, value)):
             return [_text(value)]
         return [turn for item in value for turn in prompt_in(item)]
-    return [_text(value)] if isinstance(value, Mapping) and _role(value) in _ASKING else []
+    return [_text(value)] if isinstance(value, dict) and _role(value) in _ASKING else []
 
 
 def asked_before(reply: object) -> list[str]:
     """The prompt that a reply brings with it, if it is the last turn of a chat."""
-    chat = opened(reply) if isinstance(reply, str) and _AS_TEXT.match(reply) else _plain(reply)
-    turns, answered = list[str](), 0
-    for message in chat if _are_objects(chat) else ():
-        if (role := _role(message)) in _ASSISTANT:
+    chat = opened(reply) if isinstance(reply, str) and _AS_TEXT.match(reply) else reply
+    turns: list[str] = []
+    answered = 0
+    for message in chat if isinstance(chat, list) and len(chat) > 1 else ():
+        if (role := isinstance(message, dict) and _role(message)) in _ASSISTANT:
             answered = len(turns)
         elif role and role in _ASKING:
             turns.append(_text(message))
@@ -111,13 +108,13 @@ def asked_before(reply: object) -> list[str]:
 
 def is_output(value: object, name: str = "") -> bool:
     """Whether a model's API gave this, be there a reply in it or not."""
-    value = opened(value) if isinstance(value, str) and _AS_TEXT.match(value) else _plain(value)
-    if isinstance(value, Mapping):
+    value = opened(value) if isinstance(value, str) and _AS_TEXT.match(value) else value
+    if isinstance(value, dict):
         inner = (is_output(value.get(key), key) for key in _INWARD)
         return _role(value) in _ASSISTANT or _is_thinking(value) or any(inner)
     if not isinstance(value, list):
         return False
-    objects = (item for item in value if isinstance(item, Mapping) and not _role(item))
+    objects = (item for item in value if isinstance(item, dict) and not _role(item))
     known = name in _INWARD and any(not item.keys().isdisjoint(_INWARD) for item in objects)
     return name.endswith("resps") or known or any(map(is_output, value[:100]))
 
@@ -130,8 +127,35 @@ def is_dialogue(value: object) -> bool:
 
 
 def awaits_a_reply(value: object) -> bool:
-    chat = opened(_plain(value))
+    chat = opened(value)
     return _is_chat(chat) and _role(chat[-1]) not in _ASSISTANT
+
+
+def _in_object(value: Object) -> list[object]:
+    if "role" in value or "from" in value:
+        return [_last_said([value])]
+    if not (key := _way_in(value)):
+        return [value if "grid" in value else _NO_REPLY]
+    return [""] if _is_thinking(value) else replies_in(value[key], key)
+
+
+def _in_list(items: list[Any], name: str) -> list[object]:
+    if not _are_objects(items):
+        if not _are_samples(items):
+            return [items]
+    elif not _MANY.search(name):
+        if any(map(_role, items)):
+            return [_last_said(items)]
+        if name == "parts" or not all(map(_KINDS.isdisjoint, items)):
+            return [_text(items)]
+    return replies_in(items[0]) if len(items) == 1 else [*chain(*map(replies_in, items))]
+
+
+def _way_in(value: Object) -> str | None:
+    for key in _INWARD:
+        if key in value and value[key] is not None:
+            return key
+    return None
 
 
 def _in_text(text: str, name: str) -> list[object]:
@@ -151,30 +175,11 @@ def _in_text(text: str, name: str) -> list[object]:
     return [text]
 
 
-def _plain(value: Any) -> Any:
-    """An SDK has classes of its own. For a list, pandas has an array and Arrow a scalar."""
-    if _is_plain(value) or isinstance(value, Fault):
-        return value
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    for method in ("as_py", "to_list", "model_dump"):
-        if hasattr(value, method):
-            return getattr(value, method)()
-    listed = isinstance(value, tuple) or getattr(value, "ndim", 0) == 1
-    return list(value) if listed else value
+def _are_objects(value: object) -> TypeGuard[list[Object]]:
+    return isinstance(value, list) and bool(value) and all(map(isinstance, value, repeat(dict)))
 
 
-def _is_plain(value: object) -> bool:
-    return value is None or isinstance(value, str | list | dict)
-
-
-def _are_objects(value: object) -> TypeGuard[Objects]:
-    if not (isinstance(value, list) and value):
-        return False
-    return all(isinstance(item, dict | Mapping) for item in value)
-
-
-def _is_chat(value: object) -> TypeGuard[Objects]:
+def _is_chat(value: object) -> TypeGuard[list[Object]]:
     return _are_objects(value) and any(map(_role, value))
 
 
@@ -190,22 +195,22 @@ def _is_a_sample(item: object) -> bool:
     if isinstance(item, list):
         is_row = 2 < len(item) < 16 and type(item[0]) is int
         return not is_row and (bool(board_size(item)) or (any(item) and _are_samples(item)))
-    return isinstance(item, Mapping) or hasattr(item, "model_dump")
+    return isinstance(item, dict)
 
 
-def _role(message: Mapping[str, Any]) -> str:
+def _role(message: Object) -> str:
     role = message.get("role") or message.get("from")
     return role.lower() if isinstance(role, str) else ""
 
 
-def _is_thinking(part: Mapping[str, Any]) -> bool:
+def _is_thinking(part: Object) -> bool:
     if _KINDS.isdisjoint(part):
         return False
     kinds = (kind for key in _KINDS if isinstance(kind := part.get(key), str))
     return part.get("thought") is True or any(k == "commentary" or names_thinking(k) for k in kinds)
 
 
-def _last_said(messages: Objects) -> object:
+def _last_said(messages: list[Object]) -> object:
     for message in reversed(messages):
         if _role(message) in _ASSISTANT and not _is_thinking(message):
             return _text(message)
@@ -214,15 +219,14 @@ def _last_said(messages: Objects) -> object:
 
 def _text(value: object) -> str:
     """Of a message or of its parts. Thinking, pictures and calls of tools are parts too."""
-    if isinstance(value := _plain(value), str):
-        return value
+    while isinstance(value, dict):
+        value = value[key] if (key := _way_in(value)) else ""
     if isinstance(value, list):
-        return "".join(_text(part) for part in map(_plain, value) if _is_text(part))
-    inner = (value.get(key) for key in _INWARD) if isinstance(value, Mapping) else ()
-    return next((_text(content) for content in inner if content is not None), "")
+        return "".join(map(_text, filter(_is_text, value)))
+    return value if isinstance(value, str) else ""
 
 
 def _is_text(part: object) -> bool:
-    if not isinstance(part, Mapping):
-        return isinstance(part, str)
-    return part.get("type") in _TEXT_PARTS and not _is_thinking(part)
+    return not isinstance(part, dict) or (
+        part.get("type") in _TEXT_PARTS and not _is_thinking(part)
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-_TAG = re.compile(r"<([^<>\n]{3,120})>")
+_TAG = re.compile(r"<(?!/?answer>)([^<>\n]{3,120})>")
 _NAME = re.compile(r"""[/\\|\uff5c ]*+([\w:▁/-]{3,40})(?:\s+[\w-]+=.*[^/]|[|\uff5c ]*)""")
 _FAMILY = re.compile("think|thought|reason|analysis|scratchpad|channel")
 _ENDS = re.compile(r"/|\\|(?<![a-z])(?:end|stop|close)")
@@ -41,8 +41,14 @@ class Mark(NamedTuple):
 
 def said(reply: str) -> str:
     """The reply without its thinking, and without the tokens of a chat's template."""
+    # Most start with their thinking, and what lies before its own closing tag needs no search.
+    if (first := _TAG.match(reply)) and _mark(first[1]):
+        _, closing, rest = reply.partition(f"</{first[1]}>")
+        reply = rest if closing else reply
+    if not _TAG.search(text := _with_tags(reply)):
+        return text
     kept, at, inside = list[str](), 0, ""
-    for start, end, (family, closes) in _marks(text := _with_tags(reply)):
+    for start, end, (family, closes) in _marks(text):
         if not inside and not closes:
             kept.append(text[at:start])
             inside = family
@@ -52,8 +58,7 @@ def said(reply: str) -> str:
         elif closes and (not inside or (family == "think" and any(map(str.strip, kept)))):
             kept, inside = [], ""
         at = end
-    text = "".join(kept if inside else [*kept, text[at:]])
-    return _TOKEN.sub("\n", text)
+    return _TOKEN.sub("\n", "".join(kept) + ("" if inside else text[at:]))
 
 
 def times_thought(reply: str) -> int:
