@@ -247,7 +247,7 @@ def test_a_title_does_not_make_a_table_one_reply(read, title):
 
 def test_the_puzzle_is_never_taken_for_the_reply(read):
     with pytest.raises(SudokuqError, match="only the puzzle 'puzzle'"):
-        read(as_jsonl([{"puzzle": PUZZLE, "text": "I give up."}] * 2), extract=True)
+        read(as_jsonl([{"puzzle": PUZZLE, "llm": "I give up."}] * 2), extract=True)
 
 
 def test_without_extraction_a_reply_is_malformed_and_names_the_option(read):

@@ -38,9 +38,8 @@ def encode_ids(values: Sequence[Any], lines: Sequence[int] = ()) -> list[bytes]:
 
 def id_text(value: object) -> str | None:
     """As two inputs are joined by it. A sheet has 7.0 where another file has 7."""
-    if isinstance(value, float | Fraction) and float(value).is_integer():
-        value = int(float(value))
-    return None if value is None else _as_text(value).strip()
+    text = None if value is None else _as_text(value).strip()
+    return text[:-2] if text and text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def _as_text(value: object) -> str:

@@ -10,7 +10,7 @@ from sudokuq.rules.variants import VARIANTS
 _PUZZLE = {"puzzle", "quiz", "quizze", "question", "given", "clue", "problem", "input", "mission"}
 _PUZZLE |= {"initial", "start", "original", "unsolved", "prompt", "fpuzzle"}
 _ANSWER = {"solution", "answer", "prediction", "response", "completion", "output", "attempt"}
-_ANSWER |= {"generation", "generated", "reply", "predicted"}
+_ANSWER |= {"generation", "generated", "reply", "predicted", "predict"}
 _ANSWER_IF_BOARDS = {"solved", "state", "target", "label", "result", "pred", "final", "guess"}
 _EITHER = {"board", "grid", "sudoku"}
 # `"board": "main"` is a label, but a sentence or a null there stands where a board should.
@@ -18,11 +18,24 @@ _ANSWER_IF_NO_WORD = {"board", "solved", "pred", "guess", "target"}
 _ABOUT = {"to", "of", "for"}  # As in `path_to_solution`.
 _IN_TITLES = {"puzzle", "the", "my", "final", "np", "array", "int", "const", *_EITHER, *_ABOUT}
 _SETTERS = re.compile(
-    "(?:reference|correct|expected|ideal|target|gold|golden|true|ground truth|solution)"
-    "(?: (?:solution|answer|output|response|completion|board|grid|string|text))?|answer key"
+    "(?:reference|correct|expected|ideal|target|gold|golden|true|(?:ground )?truth|gt|solution)"
+    "(?: (?:solution|answer|output|response|completion|board|grid|string|text))?|answer key|label"
 )
 _WRITTEN = {"response", "completion", "generation", "generated", "reply", "replie", "attempt"}
-_THINKING = {"think", "thinking", "thought", "reasoning", "analysi", "rationale", "scratchpad"}
+_WRITTEN |= {"sample", "sampled", "assistant"}
+_TEXT = {"text", "content", "message", "raw", "final", "full", "body", "output", "resp", "filtered"}
+_LABELS = {"title", "name", "comment", "note", "description", "source", "author", "model", "tag"}
+_LABELS |= {"difficulty", "level", "category", "status", "reason", "date", "time", "url", "type"}
+_THINKING = {
+    "think",
+    "thinking",
+    "thought",
+    "reasoning",
+    "analysi",
+    "rationale",
+    "scratchpad",
+    "cot",
+}
 _OF_THINKING = {"content", "text", "trace", "summary", "detail", "step", "block", "model"}
 _OF_THINKING |= {"chain", "of", "raw", "redacted", "signature", "proce", *_THINKING}
 _PROMPT = {"prompt", "question", "input", "instruction", "query", "problem", "system", "user"}
@@ -62,7 +75,8 @@ EVERYDAY = re.compile(
     "odd|even|difference|ratio|minimum|maximum|dot|clone|sum|constraint|hyper|consecutive|region"
     "|parity|modular|frame|outside|chao"
 )
-_COMMON = ("x", "xsum", "regionmap", "rowsum", "colsum", "columnsum", "asterisk", "fog", "miracle")
+_COMMON = {"x", "xsum", "regionmap", "rowsum", "colsum", "columnsum", "asterisk", "fog", "miracle"}
+_COMMON |= {"disjoint"}
 # These leave a board as it is, in the name of a kind of Sudoku and in the wording of its rules.
 _PLAIN = re.compile(
     r"(?:sudoku|classic(?:al)?|standard|normal|regular|vanilla|plain|basic|traditional|usual"
@@ -105,6 +119,15 @@ def names_a_reply(name: str) -> bool:
 def names_what_was_written(name: str) -> bool:
     """`answer` or `output` may as well be the key, or what a program found in the reply."""
     return not _WRITTEN.isdisjoint(words_of(name.rpartition(".")[2]))
+
+
+def names_a_text(name: str) -> bool:
+    """Without saying whose."""
+    return bool(words := words_of(name)) and _TEXT.issuperset(words)
+
+
+def names_a_label(name: str) -> bool:
+    return not _LABELS.isdisjoint(words_of(name))
 
 
 @lru_cache(1024)
@@ -200,7 +223,7 @@ def variant_in(prose: str) -> bool:
     words = re.findall(r"[a-z]{1,30}|[\d:,\n]+", prose.lower())  # `9x9 Sudoku` is no X Sudoku.
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         named = (name for name in (rule_word(word), rule_word(word + after)) if name in RULES)
-        of_sudoku = "sudoku" in (before, after)
+        of_sudoku = word.isalpha() and "sudoku" in (before, after)
         if any(of_sudoku or not (name in _COMMON or EVERYDAY.fullmatch(name)) for name in named):
             return True
     return not {"knight", "knights", "king", "kings"}.isdisjoint(words)

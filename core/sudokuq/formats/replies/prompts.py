@@ -17,6 +17,8 @@ from sudokuq.formats.fpuzzles.finding import carries_a_puzzle
 from sudokuq.formats.vocabulary import variant_in
 from sudokuq.rules.ruleset import MIN_SIZE
 
+#: Stands for one in the text of a turn. It may show the puzzle.
+PICTURE = "\ufffc"
 _CELLS = b"0123456789._*?"
 _ALIKE = bytes.maketrans(_CELLS, b"0" * len(_CELLS))
 _ALL_BUT_CELLS = bytes(set(range(256)) - set(_CELLS))
@@ -24,18 +26,25 @@ _MARKS = "x" + "".join(mark for mark in MARKS if len(mark) == 1)
 _A_MARK = re.compile(f"[{re.escape(_MARKS)}]")
 _LONGEST_TEMPLATE = 1 << 15
 _CELL = r"(?:r(?:ow)? ?0+\W{0,2}c(?:ol|olumn)? ?0+|[(\[]0+, ?0+[)\]])"
-# Matched on a template, where every digit and full stop is a 0.
-_CLUES = re.compile(
-    rf"{_CELL}(?:[^\w\n]{{0,6}}|\W(?:and|to)\W){_CELL}"
-    r"|\b[a-p]0+ ?(?:[,+<>&/-]+|and|to) ?[a-p]0+\b"
+# Matched on a template, where every digit and full stop is a 0. Compiling them waits until then.
+_CLUES = (
+    rf"{_CELL}(?:[^\w\n]{{0,6}}|\Wand\W){_CELL}|\bline from {_CELL}"
+    r"|\b[a-p]0+ ?(?:[,+<>&/-]+|and) ?[a-p]0+\b"
     r"|(?:green|purple|blue|orange|red|pink|gr[ae]y|colou?red|marked) (?:line|cell|circle|square)"
     r"|(?:along|on) (?:a|any) line\b(?! (?:of|by))|along (?:each|the) line|\bshaded|\bbulb"
-    r"|(?:white|black) dot|(?<!no )(?:additional|extra|special) (?:rule|constraint)"
-    r"|(?:adjacent|neighbou?ring|touching) (?:cells|digits)(?! (?:with|by) (?:a )?(?:space|comma))"
-    r"|\b(?:regions|lines):\s*[\[({]"
+    r"|(?:white|black) dot|(?:additional|extra|special) (?:rule|constraint)"
+    r"|(?:adjacent|neighbou?ring) (?:cells|digits)(?!.{0,20}(?:space|comma))"
+    r"|not touch(?! the)|\btouching|must be (?:odd|even)|same (?:relative )?position (?:of|in)"
+    r"|diagonal|对角线|杀手|\b(?:regions|lines):\s*[\[({]"
 )
-_SUMS = re.compile(r"(.{0,70})\b(?:sum|add(?:s|ing)? up|total)s?(?: to| of| is|:| ?=)? ?0+\b")
-_OF_EVERY_UNIT = re.compile(r"(?:each|every|all)\b.{0,20}(?:row|column|box)")
+_DENIED = r"\bno (?:\w+,? ){1,4}(?:rule|constraint)|\w+ (?:rule|constraint)s?: none"
+_SUMS = r"(.{0,70})\b(?:sum|add(?:s|ing)? up|total)s?(?: to| of| is|:| ?=)? ?0+\b"
+_OF_EVERY_UNIT = r"(?:each|every|all)\b.{0,20}(?:row|column|box)"
+# Cells that are left blank in a Markdown or LaTeX table, in JSON, or in CSV.
+_BLANK = (
+    r'(?m)(?:(?<=[|&])|^) +(?=&|\\\\)|(?<=\|) +(?=\|)|(?<=")(?="[,\]])(?<=[\[ ,]")'
+    r"|(?<=,)(?=,)|^(?=,)|(?<=[\d,],)$"
+)
 _Rows = Callable[[bytes], tuple[bytes, ...]]
 
 
@@ -50,7 +59,7 @@ class _Template:
 
     def __init__(self, text: bytes) -> None:
         self.has_rules = _has_rules(text.decode())
-        self._has_room = text.count(b"0") + text.lower().count(b"x") >= MIN_SIZE**2
+        self._has_room = sum(map(text.lower().count, b"0x|&,")) >= MIN_SIZE**2
         self._places: tuple[list[_Rows], int] | None = None
         self._last = (b"", _Found())
 
@@ -62,11 +71,10 @@ class _Template:
             return _Found([b"".join(rows(cells)).decode() for rows in places[0]], places[1])
         last_cells, found = self._last
         if cells != last_cells:
-            from sudokuq.formats.replies.searching import every_board
-
-            shown = list(every_board(text))[::-1]
-            broken = [len(s.cells) for s in shown if not s.board and _is_puzzle(s.cells)]
-            found = _Found([s.board for s in shown if s.board], max(broken, default=0))
+            found = _searched(text)
+            if not any(map(_is_puzzle, found.boards)):
+                filled = _searched(re.sub(_BLANK, " . ", text).replace('" . "', '"."'))
+                found = filled if any(map(_is_puzzle, filled.boards)) else found
             rows = _rows_among(cells, found.boards)
             self._last, self._places = (cells, found), (rows, found.damaged) if rows else None
         return found
@@ -85,11 +93,26 @@ def puzzle_of(turns: Sequence[str]) -> object:
             has_rival = damaged and damaged * 4 >= len(tokens_of(puzzles[0])) * 3
             several = puzzles[1:] and len({*map(digits_of, puzzles)}) > 1
             return None if has_rival or several else puzzles[0]
+        if PICTURE in text:
+            break
     return None
+
+
+def poses_a_puzzle(turn: str) -> bool:
+    return PICTURE in turn or puzzle_of([turn]) is not None
 
 
 def has_rules(turns: Sequence[str]) -> bool:
     return any(_template(text.encode(errors="replace")).has_rules for text in turns)
+
+
+def _searched(text: str) -> _Found:
+    # Here, since compiling its patterns would slow every command's start.
+    from sudokuq.formats.replies.searching import every_board
+
+    shown = list(every_board(text))[::-1]
+    broken = [len(s.cells) for s in shown if not s.board and _is_puzzle(s.cells)]
+    return _Found([s.board for s in shown if s.board], max(broken, default=0))
 
 
 def _template(text: bytes) -> _Template:
@@ -134,8 +157,8 @@ def _starts(cells: bytes, rows: list[bytes]) -> list[int]:
 
 
 def _has_rules(template: str) -> bool:
-    text = template.lower()
-    if variant_in(text) or _CLUES.search(text) or carries_a_puzzle(template):
+    text = re.sub(_DENIED, "", template.lower())
+    if variant_in(text) or re.search(_CLUES, text) or carries_a_puzzle(template):
         return True
-    sums = _SUMS.findall(text) if re.search("sum|add|total", text) else ()
-    return not all(map(_OF_EVERY_UNIT.search, sums))
+    sums = re.findall(_SUMS, text) if re.search("sum|add|total", text) else ()
+    return not all(re.search(_OF_EVERY_UNIT, start) for start in sums)

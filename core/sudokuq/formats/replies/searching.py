@@ -44,7 +44,9 @@ _OTHER_UNITS = re.compile(
 )
 _NAMES_OTHER_UNITS = re.compile(r"\b(?:col|c\d|box|subgrid|block|square|region)", re.IGNORECASE)
 _CELL = re.compile(
-    r"\br([1-9])c([1-9]) ?(?:=|is|should be|must be) ?([1-9])\b(?! ?(?:[,/]|or) ?\d)", re.IGNORECASE
+    r"(?<!if )\br(?:ow )?([1-9]),? ?c(?:ol(?:umn)? )?([1-9]) ?(?:=|is|should be|must be) ?([1-9])\b"
+    r"(?! ?(?:[,/]|or) ?\d)",
+    re.IGNORECASE,
 )
 # After a board, these say that the answer is another.
 _SUPERSEDES = re.compile(

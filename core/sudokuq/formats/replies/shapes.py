@@ -13,7 +13,8 @@ from typing import Any, TypeGuard
 from sudokuq.boards import Fault
 from sudokuq.formats.cells.likeness import board_size
 from sudokuq.formats.literals import opened
-from sudokuq.formats.vocabulary import names_thinking
+from sudokuq.formats.replies.prompts import PICTURE, poses_a_puzzle
+from sudokuq.formats.vocabulary import names_thinking, part_named
 
 
 class Holds(Enum):
@@ -59,6 +60,7 @@ _MANY = re.compile(r"(?:resp|choice|candidate|(?:response|output|completion|gene
 _ASSISTANT = ("assistant", "gpt", "model", "ai")
 _ASKING = ("user", "human", "system", "developer", "")
 _TEXT_PARTS = (None, "text", "output_text", "input_text")
+_PICTURE_KEYS = frozenset(("image", "inline_data", "inlineData", "file_data", "fileData"))
 _AS_TEXT = re.compile(r"\s*+(?:\[\s*+)*+(?P<object>\{\s*+)?[\"']")
 _WORD = re.compile(r"[^\W\d_]{2}(?<![A-Z]{2})")
 _NO_REPLY = Fault("no_board", "no reply here: the value is missing or null")
@@ -85,7 +87,7 @@ def prompt_in(value: object) -> list[str]:
     """The turns that ask, in their order. What the model said between them is left out."""
     if isinstance(value, str):
         chat = opened(value) if _AS_TEXT.match(value) else None
-        return prompt_in(chat) if _is_chat(chat) else [value]
+        return prompt_in(chat) if is_chat(chat) else [value]
     if isinstance(value, list):
         if _are_objects(value) and "type" in value[0] and not any(map(_role, value)):
             return [_text(value)]
@@ -114,6 +116,8 @@ def is_output(value: object, name: str = "") -> bool:
         return _role(value) in _ASSISTANT or _is_thinking(value) or any(inner)
     if not isinstance(value, list):
         return False
+    if KEYS.get(name) is Holds.PROMPT:  # Gemini's requests need no roles.
+        return any(isinstance(turn, dict) and _role(turn) in _ASSISTANT for turn in value)
     objects = (item for item in value if isinstance(item, dict) and not _role(item))
     known = name in _INWARD and any(not item.keys().isdisjoint(_INWARD) for item in objects)
     return name.endswith("resps") or known or any(map(is_output, value[:100]))
@@ -128,7 +132,7 @@ def is_dialogue(value: object) -> bool:
 
 def awaits_a_reply(value: object) -> bool:
     chat = opened(value)
-    return _is_chat(chat) and _role(chat[-1]) not in _ASSISTANT
+    return is_chat(chat) and _role(chat[-1]) not in _ASSISTANT
 
 
 def _in_object(value: Object) -> list[object]:
@@ -161,25 +165,25 @@ def _way_in(value: Object) -> str | None:
 def _in_text(text: str, name: str) -> list[object]:
     """A table's cell holds an API's output as text, and a model may itself answer in JSON."""
     value = opened(text)
-    if (
-        is_output(value, name)
-        or _is_chat(value)
-        or (isinstance(value, list) and _MANY.search(name))
-    ):
+    if is_output(value, name) or is_chat(value) or (isinstance(value, list) and _MANY.search(name)):
         return replies_in(value, name)
-    if isinstance(value, dict) and any(map(names_thinking, value)):
-        return [json.dumps({k: v for k, v in value.items() if not names_thinking(k)})]
+    if isinstance(value, dict) and any(map(_is_no_answer, value)):
+        return [json.dumps({k: v for k, v in value.items() if not _is_no_answer(k)})]
     # Searching it would find the user's turns and the thinking.
     if value is text and re.search(r"""["'](?:role|from|choices|candidates|type)["']:""", text):
         return [Fault("bad_record", "the messages are not JSON", text)]
     return [text]
 
 
+def _is_no_answer(key: object) -> bool:
+    return names_thinking(str(key)) or part_named(str(key)) == "puzzle"
+
+
 def _are_objects(value: object) -> TypeGuard[list[Object]]:
     return isinstance(value, list) and bool(value) and all(map(isinstance, value, repeat(dict)))
 
 
-def _is_chat(value: object) -> TypeGuard[list[Object]]:
+def is_chat(value: object) -> TypeGuard[list[Object]]:
     return _are_objects(value) and any(map(_role, value))
 
 
@@ -212,8 +216,10 @@ def _is_thinking(part: Object) -> bool:
 
 def _last_said(messages: list[Object]) -> object:
     for message in reversed(messages):
-        if _role(message) in _ASSISTANT and not _is_thinking(message):
+        if (role := _role(message)) in _ASSISTANT and not _is_thinking(message):
             return _text(message)
+        if role in _ASKING and poses_a_puzzle(_text(message)):  # What came before is an example.
+            return Fault("no_board", "the assistant has not replied to the last puzzle")
     return Fault("no_board", "none of the messages is a reply from the assistant")
 
 
@@ -222,11 +228,13 @@ def _text(value: object) -> str:
     while isinstance(value, dict):
         value = value[key] if (key := _way_in(value)) else ""
     if isinstance(value, list):
-        return "".join(map(_text, filter(_is_text, value)))
+        return "".join(map(_part_as_text, value))
     return value if isinstance(value, str) else ""
 
 
-def _is_text(part: object) -> bool:
-    return not isinstance(part, dict) or (
-        part.get("type") in _TEXT_PARTS and not _is_thinking(part)
-    )
+def _part_as_text(part: object) -> str:
+    if not isinstance(part, dict):
+        return _text(part)
+    if (kind := part.get("type")) in _TEXT_PARTS and not _is_thinking(part):
+        return _text(part) or PICTURE * (not _PICTURE_KEYS.isdisjoint(part))
+    return PICTURE * ("image" in str(kind))

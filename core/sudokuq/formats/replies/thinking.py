@@ -7,29 +7,41 @@ from typing import NamedTuple
 
 _TAG = re.compile(r"<(?!/?answer>)([^<>\n]{3,120})>")
 _NAME = re.compile(r"""[/\\|\uff5c ]*+([\w:▁/-]{3,40})(?:\s+[\w-]+=.*[^/]|[|\uff5c ]*)""")
-_FAMILY = re.compile("think|thought|reason|analysis|scratchpad|channel")
+_FAMILY = re.compile("think|thought|reason|analysis|scratchpad|working_out|channel")
 _ENDS = re.compile(r"/|\\|(?<![a-z])(?:end|stop|close)")
-_WORDS = "THINK|THOUGHT|REASON|ANALYSIS"
-# Each is rewritten as a tag, if the text has its hint. A search for them all would take far longer.
-_OTHER_MARKS = [
-    (hint, re.compile(pattern), tag)
-    for hint, pattern, tag in (
-        ("◁", r"◁(/?\w{3,20})▷", r"<\1>"),
+_WORDS = "(?i:think|thought|reason|analysis)"
+_A_THOUGHT = "<think></think>"
+# Each becomes a tag, if the text has its hint. A search for them all would take far longer.
+_OTHER_MARKS = {
+    "◁": {r"◁(/?\w{3,20})▷": r"<\1>"},
+    "&": {rf"&lt;(/?{_WORDS}\w{{0,9}})&gt;": r"<\1>"},
+    "`": {rf"(?s)```{_WORDS}\w*+\n.*?(?:```|\Z)": _A_THOUGHT},
+    "[": {
         # `[Analysis]` is a heading, unless something closes it.
-        ("[", rf"\[(?![A-Z][a-z])((?i:(?:/|\w{{1,12}}[ _])?(?:{_WORDS})\w{{0,12}}))\]", None),
+        rf"\[(?![A-Z][a-z]+\])(/?{_WORDS}\w{{0,12}})\]": r"<\1>",
+        rf"\[((?i:start|begin|end))[ _](?i:of[ _])?({_WORDS}\w{{0,12}})\]": r"<\1_\2>",
+        r"\[BEGIN FINAL RESPONSE\]": "</think>",  # Apriel
+    },
+    "|": {
         # gpt-oss with its tokens, and Gemma
-        (
-            "|",
-            r"(?:<\|start\|>\w*)?<\|channel\|> ?final(?:[^\n]{0,40}?<\|message\|>)?",
-            "</channel>",
-        ),
-        ("|", r"<\|channel\|?>", "<channel>"),
-        ("|", r"<channel\|>", "</channel>"),
-        # gpt-oss without them
-        ("assistant", r"assistant ?final", "</channel>"),
-        ("assistant", r"assistant(?:analysis|commentary)", "<channel>"),
-    )
-]
+        r"(?:<\|start\|>\w*)?<\|channel\|> ?final(?:[^\n]{0,40}?<\|message\|>)?": "</channel>",
+        r"<\|channel\|?>": "<channel>",
+        r"<channel\|>": "</channel>",
+        # s1 and Solar
+        r"<\|im_start\|>think": "<think>",
+        r"<\|im_start\|>answer|<\|content\|>": "</think>",
+    },
+    "assistant": {  # gpt-oss without its tokens
+        r"assistant ?final": "</channel>",
+        r"assistant(?:analysis|commentary)": "<channel>",
+    },
+    "<details": {  # Open WebUI
+        rf"(?s)<details(?:[^<>]{{0,99}}|>\s*+<summary>){_WORDS}.*?(?:</details>|\Z)": _A_THOUGHT
+    },
+    "<unused9": {"<unused94>": "<think>", "<unused95>": "</think>"},  # MedGemma
+    "hinking.": {r"\AThinking\.\.\.\n": "<think>", r"\.\.\.done thinking\.": "</think>"},  # Ollama
+    "my response:": {"(?m)^Here is my response:": "</think>"},  # Granite
+}
 _FIRST_CHANNEL = re.compile(r"\s*+(?:(analysis|commentary)(?!:| [a-z]++(?!=))|final(?![a-z :]))")
 _TOKEN = re.compile(r"<[|\uff5c][^<>\n]{1,40}>")
 
@@ -62,15 +74,16 @@ def said(reply: str) -> str:
 
 
 def times_thought(reply: str) -> int:
-    return sum(mark.closes for _, _, mark in _marks(_with_tags(reply)))
+    closing = [mark.closes for _, _, mark in _marks(_with_tags(reply))]
+    return max(closing.count(True), closing.count(False))
 
 
 def _with_tags(text: str) -> str:
     if channel := _FIRST_CHANNEL.match(text):
         text = "<channel>" * bool(channel[1]) + text[channel.end() :]
-    for hint, pattern, tag in _OTHER_MARKS:
-        if hint in text:
-            text = pattern.sub(tag or (lambda mark: f"<{mark[1].replace(' ', '_')}>"), text)
+    for hint in filter(text.__contains__, _OTHER_MARKS):
+        for pattern, tag in _OTHER_MARKS[hint].items():
+            text = re.sub(pattern, tag, text)
     return text
 
 

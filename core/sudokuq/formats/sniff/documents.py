@@ -18,10 +18,16 @@ from sudokuq.formats.frame import BARE, SHARED, Aside, Frame, name_of
 from sudokuq.formats.literals import Located, follow
 from sudokuq.formats.own_rules.fields import holds_rules, may_be_rule
 from sudokuq.formats.replies import holds_reply
-from sudokuq.formats.replies.shapes import is_dialogue, is_output
+from sudokuq.formats.replies.shapes import KEYS, is_chat, is_dialogue, is_output
 from sudokuq.formats.sniff.fields import usual_width
 from sudokuq.formats.source.text import decode
-from sudokuq.formats.vocabulary import field_name, names_thinking, part_named
+from sudokuq.formats.vocabulary import (
+    field_name,
+    names_a_prompt,
+    names_a_text,
+    names_thinking,
+    part_named,
+)
 from sudokuq.rules.ruleset import MIN_SIZE
 
 _LONGEST_BOARD_LIST = 700
@@ -75,11 +81,10 @@ class Documents(NamedTuple):
         """As against columns of replies, a list of records, or an object from id to reply."""
         if is_output(members):
             return True
-        lists = self._lists(line, {n: v for n, v in members.items() if not is_output(v, n)})
+        lists = self._lists(line, members)
         plain = [name for name in members if not any(n.split(".")[0] == name for n in lists)]
-        names = [name for name in plain if not re.search(r"\d", name)]
-        has_role = any(part_named(name) or names_thinking(name) for name in names)
-        of_records = any(type(v) is dict and not is_output(v) for s in lists.values() for _, v in s)
+        has_role = any(map(_names_a_part, plain))
+        of_records = any(_is_a_record(item) for items in lists.values() for _, item in items)
         columns = [
             n for n in plain if isinstance(members[n], list) and not self._has_board(members[n])
         ]
@@ -118,6 +123,8 @@ class Documents(NamedTuple):
             rest = {name: value for name, value in members.items() if not board_size(name)}
             beside = "answer" if answered else "value"
             return [(line, {"puzzle": name, beside: members[name]} | rest) for name in puzzles]
+        if self.extract and any(map(_names_a_part, members)):
+            return []
         holding = ((name, value) for name, value in _but_rules(members) if self._has_board(value))
         names = [name for name, value in holding if not self._lists(line, {name: value})]
         parts = {part_named(name) for name in names}
@@ -140,6 +147,8 @@ class Documents(NamedTuple):
         """The collections of boards or of records inside an object, by their paths."""
         lists: dict[str, list[Item]] = {}
         for name, value in _but_rules(members):
+            if self.extract and _is_of_one_exchange(name, value):
+                continue
             if isinstance(value, Located):
                 if any(map(self._has_board, value)) and not self._is_one_board(value):
                     lists[name] = list(value.items)
@@ -164,6 +173,8 @@ class Documents(NamedTuple):
         named = any(part_named(name) in ("puzzle", "either") for name in own)
         answered = self.field or named or any(may_be_puzzle(rest[name]) for name in own)
         shared = {n: v for n, v in rest.items() if may_be_rule(n, v) or (answered and n in own)}
+        if self.extract:
+            shared |= {n: v for n, v in rest.items() if names_a_prompt(n) and isinstance(v, str)}
         rest = {name: value for name, value in rest.items() if name not in shared}
         of_records = all(any(BARE not in fields_of(v) for _, v in some) for some in lists.values())
         if own and not answered:
@@ -188,6 +199,25 @@ class Documents(NamedTuple):
                 yield row[0][0], with_shared(record, shared)
             rest = {name: value for name, value in rest.items() if name not in beside}
         yield line, Aside(None if self.field else rest, quiet=True)
+
+
+def _is_a_record(value: object) -> bool:
+    """As against one of several samples, which has no puzzle of its own."""
+    if not isinstance(value, dict):
+        return False
+    return not is_output(value) or any(part_named(key) == "puzzle" for key in value)
+
+
+def _names_a_part(key: str) -> bool:
+    """Of an exchange with a model, as against an id."""
+    has_role = part_named(key) or names_thinking(key) or names_a_text(key)
+    return bool(has_role) and not re.search(r"\d", key)
+
+
+def _is_of_one_exchange(name: str, value: object) -> bool:
+    """A chat or an API's output."""
+    may_be_records = isinstance(value, list) and name not in KEYS
+    return is_chat(value) or (not may_be_records and is_output(value, name))
 
 
 def _is_shared(name: str, value: object) -> bool:

@@ -113,7 +113,9 @@ def cell_spans(records: Sequence[Record], names: Sequence[str]) -> list[range]:
     long = (sum(is_row(r[at]) or len(normal(r[at])) > 4 for r in rows) for at in range(width))
     short = [2 * count < len(rows) for count in long]
     stems = [_stem(names[at]) if at < len(names) else "" for at in range(width)]
-    for kinds in (list(zip(short, stems, strict=True)), [(cell, "") for cell in short]):
+    # The members of an object are cells only if they are named alike.
+    for names_alike in (stems, [stem * ("." in stem) for stem in stems]):
+        kinds = list(zip(short, names_alike, strict=True))
         spans: list[slice] = []
         for (cells, _), run in groupby(range(width), kinds.__getitem__):
             columns = list(run)

@@ -45,7 +45,9 @@ def reply_container(
     lone_name = first.isidentifier() and first.islower()
     if at is not None or options.names_fields or options.keep or lone_name:
         return QuotedTable("\t" if sheet else separator_of(first), at or 0)
-    if kind == "lines" or 2 * sum(map(holds_reply, texts)) > len(texts) > 1:
+    starts_in_thought = not said(first).strip() and times_thought("\n".join(lines)) == 1
+    by_line = 2 * sum(map(holds_reply, texts)) > len(texts) > 1 and not starts_in_thought
+    if kind == "lines" or by_line:
         return TextLines()
     return WholeText(_refuse_several)
 

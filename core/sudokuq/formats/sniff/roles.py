@@ -83,6 +83,7 @@ def id_of(fields: Fields, of_a_batch: bool = False) -> Sampled | None:
     ids = [
         f for f in fields if vocabulary.names_an_id(f.name) or (f.name in callers and not f.size)
     ]
+    ids = [field for field in ids if not field.name.endswith(("token_ids", "input_ids"))]
 
     def rank(field: Sampled) -> tuple[bool, int, bool]:
         is_key, words = not vocabulary.names_an_id(field.name), vocabulary.words_of(field.name)

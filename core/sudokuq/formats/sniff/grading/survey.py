@@ -1,0 +1,198 @@
+"""What each field of a sample seems to be, in a file of a model's replies."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from itertools import chain
+
+from sudokuq.formats import vocabulary
+from sudokuq.formats.cells.likeness import board_size, has_board
+from sudokuq.formats.containers.objects import fields_of
+from sudokuq.formats.fpuzzles.finding import may_be_puzzle
+from sudokuq.formats.frame import BARE, Path, Record, path_of
+from sudokuq.formats.literals import follow, opened
+from sudokuq.formats.own_rules.fields import RuleFields
+from sudokuq.formats.plan import Field, Role
+from sudokuq.formats.replies import final_board, holds_reply, shapes
+from sudokuq.formats.replies.prompts import digits_of
+from sudokuq.formats.replies.shapes import KEYS, TO_THE_REPLY, Holds
+from sudokuq.formats.sniff.fields import GLANCE, Sampled
+
+_PROSE = re.compile(r"[a-z]{2}|[^\x00-\u2fff]|</")
+_TOKEN = re.compile(r"[\w./-]*", re.ASCII)
+
+
+class Kind(Enum):
+    #: An id, thinking, or a rule.
+    ASIDE = auto()
+    KEY = auto()
+    PROMPT = auto()
+    #: An API's output, or a chat that ends with the assistant.
+    OUTPUT = auto()
+    #: Its name says that the model wrote it, as `response` does.
+    WRITTEN = auto()
+    PUZZLE = auto()
+    #: Words around a puzzle, under a name that does not say whose they are.
+    TASK = auto()
+    #: Words around a board, or anything under a name like `text`.
+    TEXT = auto()
+    #: A bare board, which may as well be a key or what a program found in the reply.
+    BOARD = auto()
+    #: Words with no board, which may be a reply that gives up; or an error in its place.
+    REMARK = auto()
+    OTHER = auto()
+
+
+class Survey:
+    def __init__(
+        self, fields: Sequence[Sampled], records: Sequence[Record], rules: RuleFields
+    ) -> None:
+        self.records, self._rules = records, rules
+        #: As they stand in the input.
+        self.fields = [field for field in fields if field.key != BARE]
+        self.has_bare_values = len(self.fields) < len(fields)
+        self.kinds = {part: self._kind(part) for part in chain(*map(self._parts, self.fields))}
+
+    def of(self, *kinds: Kind) -> list[Sampled]:
+        return [field for field, kind in self.kinds.items() if kind in kinds]
+
+    def path(self, field: Sampled) -> Path:
+        return (*map(str, path_of(field.key, self._rules.names)), *field.path)
+
+    def rows(self, fields: Sequence[Sampled]) -> Iterator[list[object]]:
+        return ([_value(record, field) for field in fields] for record in self.records)
+
+    def place(self, field: Sampled) -> Field:
+        """An API's whole output, as a record with an error has only the start of the way."""
+        path, end = self.path(field), len(self.path(field))
+        if field.path or not self.is_output(field):
+            return as_field(field, Role.BOARD)
+        while end > 1 and path[end - 1] in TO_THE_REPLY and path[end - 2] in TO_THE_REPLY:
+            end -= 1
+        key = path[:end] if all(path) else field.key
+        return Field(key, Role.BOARD, repr(".".join(path[:end])[:40]), name=path[end - 1])
+
+    def is_output(self, field: Sampled) -> bool:
+        *parents, last = self.path(field)
+        roles = (f.values[:3] for f in self.fields if self.path(f) == (*parents, "role"))
+        messages = [{"role": role} for role in chain(*roles) if KEYS.get(last) is Holds.REPLY]
+        return any(shapes.is_output(value, last) for value in (*messages, *field.values[:GLANCE]))
+
+    def _parts(self, field: Sampled) -> list[Sampled]:
+        """A table holds an object as text, whose members are fields too."""
+        is_whole = self._rules.path(field.key) or _answers(field) or last_name(field) in KEYS
+        texts = [] if is_whole else [v for v in field.values if isinstance(v, str) and v[:1] == "{"]
+        objects = [value for value in map(opened, texts) if isinstance(value, dict)]
+        if not objects or may_be_puzzle(objects[0]) or self.is_output(field):
+            return [field]
+        values: dict[Path, list[object]] = {}
+        for key, value in chain(*(fields_of(found).items() for found in objects)):
+            values.setdefault(tuple(map(str, path_of(key))), []).extend(
+                [value] * (value is not None)
+            )
+        name = field.name or str(field.number)
+        parts = ((".".join((name, *path)), found, path) for path, found in values.items())
+        return [Sampled(field.key, field.number, *part) for part in parts]
+
+    def _kind(self, field: Sampled) -> Kind:
+        path = self.path(field)
+        is_aside = vocabulary.names_an_id(field.name) or any(map(vocabulary.names_thinking, path))
+        if is_aside or self._rules.is_no_board(field.key):
+            return Kind.ASIDE
+        if vocabulary.names_the_solution(field.name):
+            return Kind.KEY
+        if mostly(shapes.awaits_a_reply, field):
+            return Kind.PROMPT
+        if self.is_output(field):
+            return Kind.TEXT if KEYS.get(path[-1]) is Holds.COPY else Kind.OUTPUT
+        if not self._rules.path(field.key) and _is_named_prompt(field, path):
+            return Kind.PROMPT
+        if _is_written(field, path):
+            return Kind.WRITTEN
+        return _by_content(field)
+
+
+def as_field(field: Sampled, role: Role) -> Field:
+    return Field(field.key, role, str(field), field.path, name=last_name(field))
+
+
+def last_name(field: Sampled) -> str:
+    return field.name.rpartition(".")[2]
+
+
+def mostly(test: Callable[[object], object], field: Sampled) -> bool:
+    values = field.values[:GLANCE]
+    return sum(bool(test(value)) for value in values) * 2 > len(values)
+
+
+def holds_boards(field: Sampled) -> bool:
+    values = field.values[:GLANCE]
+    return bool(field.size) or any(map(may_be_puzzle, values)) or mostly(has_board, field)
+
+
+def has_reply(field: Sampled) -> bool:
+    return any(map(holds_reply, field.values[:GLANCE]))
+
+
+def asks(field: Sampled) -> bool:
+    """Whether it has words to a model, and not only boards."""
+    turns = shapes.prompt_in([*field.values[:GLANCE]])
+    return any(map(is_prose, turns)) and not mostly(_is_board, field)
+
+
+def is_prose(value: object) -> bool:
+    if isinstance(value, list):
+        return any(map(is_prose, value[:GLANCE]))
+    is_text = isinstance(value, str) and _PROSE.search(value) and not _TOKEN.fullmatch(value)
+    return bool(is_text) and not _is_board(value)
+
+
+def _is_named_prompt(field: Sampled, path: Path) -> bool:
+    in_request = any(KEYS.get(part) is Holds.PROMPT for part in path)
+    is_named = vocabulary.part_named(path[-1]) != "answer" and vocabulary.names_a_prompt(field.name)
+    return (is_named or in_request) and asks(field)
+
+
+def _is_written(field: Sampled, path: Path) -> bool:
+    """`answer` alone is as often a worked solution. `response.text` is named by both its parts."""
+    if vocabulary.names_a_text(path[-1]) and any(map(vocabulary.names_what_was_written, path)):
+        return not mostly(lambda value: isinstance(value, int | float), field)
+    is_named = vocabulary.names_what_was_written(field.name)
+    return _answers(field) and (is_named or (path[-1] != "answer" and mostly(is_prose, field)))
+
+
+def _by_content(field: Sampled) -> Kind:
+    answers, prose, name = _answers(field), mostly(is_prose, field), last_name(field)
+    if holds_boards(field) and not prose:
+        is_open = field.part != "answer" and mostly(
+            lambda v: _is_open(v) or may_be_puzzle(v), field
+        )
+        return Kind.PUZZLE if is_open or field.part == "puzzle" else Kind.BOARD
+    if not answers and mostly(lambda v: is_prose(v) and _is_open(final_board(v)), field):
+        return Kind.TASK
+    may_be_said = prose or "" in field.values or not field.values
+    if has_reply(field) or (may_be_said and (answers or vocabulary.names_a_text(name))):
+        return Kind.TEXT
+    if answers:
+        return Kind.BOARD
+    is_remark = any(map(is_prose, field.values)) and not vocabulary.names_a_label(field.name)
+    return Kind.REMARK if is_remark or "error" in vocabulary.words_of(field.name) else Kind.OTHER
+
+
+def _answers(field: Sampled) -> bool:
+    is_named = field.part == "answer" or vocabulary.names_what_was_written(field.name)
+    return vocabulary.is_answer(field.name, field.values) or (is_named and has_reply(field))
+
+
+def _is_board(value: object) -> bool:
+    return bool(board_size(value)) or may_be_puzzle(value)
+
+
+def _is_open(board: object) -> bool:
+    return bool(board_size(board)) and "" in digits_of(board)
+
+
+def _value(record: Record, field: Sampled) -> object:
+    if isinstance(field.key, range):
+        return [record.get(at) for at in field.key]
+    return follow(record.get(field.key), field.path)
