@@ -50,7 +50,8 @@ def count_valid_replies(path):
     valid, answer = 0, re.compile(r"<answer>(.*?)</answer>", re.DOTALL)
     with open(path) as file:
         for record in map(json.loads, file):
-            found = answer.findall(record.get("reply") or record["messages"][-1]["content"])
+            turns = record.get("messages") or [c["message"] for c in record.get("choices", ())]
+            found = answer.findall(turns[-1]["content"] if turns else record["reply"])
             board = "".join(found[-1].split()) if found else ""
             valid += len(board) == 81 and is_valid(board)
     return valid

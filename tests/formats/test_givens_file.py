@@ -32,7 +32,7 @@ def test_answers_find_their_puzzles_in_any_order(read, saved, write):
     verdicts = read(BATCH, extract=True, givens=puzzles)
     assert (outcomes(verdicts), [v["id"] for v in verdicts]) == (JOINED, [*"2113"])
     assert "none has the id '3'" in verdicts[-1]["error"]["message"]
-    plain = as_csv([{"id": name, "answer": board} for name, board in ANSWERS])
+    plain = as_csv([{"id": float(name), "answer": board} for name, board in ANSWERS])
     assert outcomes(read(plain, givens=puzzles)) == JOINED
 
 
@@ -42,6 +42,10 @@ def test_the_requests_of_a_batch_hold_the_puzzles(read, saved):
         for p in PUZZLES
     )
     assert outcomes(read(BATCH, extract=True, givens=saved(requests))) == JOINED
+    assert outcomes(read(BATCH, extract=True, givens=saved(requests.split("\n")[0])))[1] == "solved"
+    parts = ([{"parts": [{"text": f"Solve {p['puzzle']} now."}]}] for p in PUZZLES)
+    to_gemini = as_jsonl({"key": n, "request": {"contents": c}} for n, c in enumerate(parts, 1))
+    assert outcomes(read(BATCH, extract=True, givens=saved(to_gemini))) == JOINED
 
 
 def test_an_id_with_two_puzzles_is_malformed_unless_they_are_the_same(read, saved):

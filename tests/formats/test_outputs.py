@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 import pytest
 
@@ -13,11 +14,23 @@ from tests.support.outputs import OUTPUTS, chat, chat_completion, gemini, harnes
 
 #: Replies, each with a thought that would get another verdict.
 SAID = [(f"Here:\n{GRID}", DRAFT), ("I give up.", GRID), (f"It is {INVALID}", GRID)]
+ERROR = {"error": {"message": "It timed out."}}
 OUTCOMES = ["solved", "no_board", "invalid"]
 
 
 def outcomes(verdicts):
     return [outcome(v if isinstance(v, dict) else v.model_dump()) for v in verdicts]
+
+
+def _outcomes_or_offers(read, content):
+    try:
+        return outcomes(read(content, extract=True))
+    except SudokuqError as refusal:
+        return _offered(refusal)
+
+
+def _offered(refusal):
+    return re.findall("'(.*?)'", str(refusal).partition("among")[2])
 
 
 @pytest.mark.parametrize("write", WRITERS[:4])
@@ -60,9 +73,42 @@ def test_the_answer_key_is_not_graded_when_no_reply_has_a_board(read, key, cut_s
         assert outcomes(read(as_jsonl([record] * 3), extract=True)) == ["no_board"] * 3
 
 
+@pytest.mark.parametrize("write", WRITERS[:3])
+@pytest.mark.parametrize("key", ["ideal", "answer", "label", "gt", "reference"])
+def test_a_key_never_passes_for_a_reply_of_any_name(read, write, key):
+    names = ["content", "text", "predict", "model_answer", "assistant", "llm", "error"]
+    for name, reply in product(names, ["I cannot solve it.", f"So {INVALID}"]):
+        content = write([{"prompt": f"Solve {PUZZLE} now.", key: SOLVED, name: reply}] * 2)
+        expected = "invalid" if INVALID in reply and name != "error" else "no_board"
+        found = _outcomes_or_offers(read, content)
+        assert found == [expected] * 2 or name in found
+
+
+def test_an_empty_column_does_not_hand_over_to_the_key(read):
+    content = as_csv([{"puzzle": PUZZLE, "answer": SOLVED, "prediction": ""}] * 2)
+    assert outcomes(read(content, extract=True)) == ["no_board"] * 2
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"responses": [f"So {INVALID}"], "extra_info": {"answer": SOLVED, "question": PUZZLE}},
+        {"solution": SOLVED, "response": {"response": INVALID, "thinking": f"Try {SOLVED}"}},
+        {"doc": {"choices": [SOLVED]}, "model_response": {"text": [f"So {INVALID}"]}},
+        {"answer": SOLVED, "output": chat_completion(INVALID)},
+    ],
+    ids=range(4),
+)
+def test_one_record_reads_as_many_do(read, fields):
+    record = {"prompt": chat(("user", f"Solve {PUZZLE} now.")), **fields}
+    for count, write in product((1, 3), (as_jsonl, lambda some: json.dumps({"results": some}))):
+        assert outcomes(read(write([record] * count), extract=True)) == ["invalid"] * count
+
+
 @pytest.mark.parametrize("failures", [1, 400])
-def test_a_failed_request_and_a_broken_line_are_malformed(read, failures):
-    failed = {"custom_id": "r0", "response": None, "error": {"message": "Timed out."}}
+@pytest.mark.parametrize("fields", [{}, {"response": None}, {"response": {"body": ERROR}}], ids=str)
+def test_a_failed_request_and_a_broken_line_are_malformed(read, failures, fields):
+    failed = {"custom_id": "r0", **ERROR, **fields}
     content = as_jsonl([failed] * failures + [openai_batch(GRID)]) + '{"custom_id": "r2", "resp\n'
     assert outcomes(read(content, **ALONE)) == ["no_board"] * failures + ["solved", "bad_record"]
 
@@ -87,7 +133,7 @@ def test_a_refusal_offers_values_that_work(read, write, record, option, expected
     content = write([record] * 2)
     with pytest.raises(SudokuqError, match="--" + option.replace("_", "-")) as refusal:
         read(content, extract=True)
-    offered = re.findall("'(.*?)'", str(refusal.value).partition("among")[2])
+    offered = _offered(refusal.value)
     found = {name: outcome(read(content, extract=True, **{option: name})[0]) for name in offered}
     assert found == expected
 
@@ -107,6 +153,11 @@ def test_a_text_with_several_replies_is_refused(read, text):
     with pytest.raises(SudokuqError, match=r"several replies.*--input-format reply"):
         read(text, **ALONE)
     assert outcomes(read(text, input_format="reply", **ALONE)) == ["solved"]
+
+
+def test_the_lines_of_a_texts_thinking_are_no_replies(read):
+    drafts = f"Try {SOLVED}\n" * 4
+    assert outcomes(read(f"<think>\n{drafts}</think>\nNo luck.", **ALONE)) == ["no_board"]
 
 
 def test_a_board_has_the_size_of_its_givens(read):

@@ -1,5 +1,7 @@
 """A reply is checked against the puzzle in its prompt, and never passes without a puzzle."""
 
+import json
+
 import pytest
 
 from sudokuq import validate, validate_many
@@ -13,6 +15,7 @@ from tests.support.replies import BLOCKS, INLINE, rows_of
 #: A solution too, but of another puzzle.
 OTHER = SOLVED.translate(str.maketrans("12", "21"))
 OTHER_PUZZLE = OTHER[:40] + "." * 41
+SPARSE = "".join(cell if at % 2 else "." for at, cell in enumerate(SOLVED))
 ASK = f"Solve this 9x9 Sudoku:\n{PUZZLE}\nUse the digits 1-9."
 RECORDS = {
     "fields": lambda prompt, reply: {"prompt": prompt, "response": reply},
@@ -66,6 +69,34 @@ def test_which_grid_is_the_puzzle(turns, expected):
     assert graded(*turns, GRID) == expected
 
 
+def test_an_example_is_neither_the_reply_nor_the_puzzle():
+    example = chat(("user", ASK), ("assistant", GRID))
+    unanswered = [*example, *chat(("user", f"Now {OTHER_PUZZLE}"))]
+    pictured = [*example, *chat(("user", [{"type": "image_url"}]), ("assistant", GRID))]
+    assert outcomes(validate_many([unanswered, pictured], extract=True)) == ["no_board", ["givens"]]
+
+
+@pytest.mark.parametrize("row", ["| {} |", "{}"])
+def test_a_prompt_may_leave_its_empty_cells_blank(row):
+    between = "," if row == "{}" else " | "
+    blank = "" if row == "{}" else " "
+    rows = ([cell.replace(".", blank) for cell in cells] for cells in rows_of(SPARSE))
+    prompt = "Solve it:\n" + "\n".join(row.format(between.join(cells)) for cells in rows)
+    assert [graded(prompt, reply) for reply in (SOLVED, OTHER)] == ["solved", "invalid"]
+
+
+def test_a_prompt_beside_a_list_of_records_bears_on_each(read):
+    records = [{"puzzle": PUZZLE, "reply": GRID}] * 2
+    content = json.dumps({"system_prompt": "This is Diagonal Sudoku.", "results": records})
+    assert outcomes(read(content, extract=True)) == [["prompt"]] * 2
+
+
+def test_the_field_of_a_prompt_can_be_named_for_the_givens(read):
+    for name, record in (("messages", "chat"), ("input", "asked"), ("prompt", "fields")):
+        content = as_jsonl([RECORDS[record](ASK, reply) for reply in (SOLVED, OTHER)])
+        assert outcomes(read(content, extract=True, givens_field=name)) == ["solved", "invalid"]
+
+
 def test_a_reply_without_givens_is_unchecked_unless_it_breaks_a_rule():
     verdicts = validate_many([GRID, INVALID, "No."], extract=True)
     assert outcomes(verdicts) == [["givens"], ["givens"], "no_board"]
@@ -82,6 +113,7 @@ def test_a_reply_without_givens_is_unchecked_unless_it_breaks_a_rule():
         "Cells a knight's move apart differ.",
         "r1c1+r1c2 = 9",
         "(0, 0), (0, 1) sum to 9",
+        "Identical digits may not touch, even at corners.",
         "Digits rise along each line from its bulb.",
     ],
 )
@@ -96,6 +128,7 @@ def test_a_prompt_with_further_rules_is_unchecked(words):
         "You are an expert. Think step by step, and do not give up even if it is hard.",
         "Each row, column and 3x3 box holds 1-9 once, so each row sums to 45.",
         "Empty cells are marked with an x or an asterisk. Write one row on each line.",
+        "Solve this Sudoku. X marks an empty cell. There is no diagonal constraint.",
         "Put the answer in <answer> tags, with no additional text. Use r1c1 to name a cell.",
     ],
 )

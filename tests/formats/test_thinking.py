@@ -15,6 +15,12 @@ MARKS = [
     ("<seed:think>", "</seed:think>"),
     ('<thinking mode="deep">', "</thinking>"),
     ("[THINK]", "[/THINK]"),
+    ("[Start thinking]", "[End thinking]"),
+    ("&lt;think&gt;", "&lt;/think&gt;"),
+    ("<|im_start|>think\n", "<|im_start|>answer"),
+    ("<|think|>", "<|end|><|content|>"),
+    ("<unused94>thought\n", "<unused95>"),
+    ("Thinking...\n", "...done thinking."),
     ("◁think▷", "◁/think▷"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
@@ -52,6 +58,12 @@ def test_a_draft_never_counts_if_either_mark_is_missing(opening, closing):
     assert graded(f"{opening}{GRID}\n{closing}I give up.") == "no_board"
     assert graded(f"{opening}{GRID}\n") == "no_board"
     assert graded(f"{GRID}\n{closing}I give up.") == "no_board"
+
+
+@pytest.mark.parametrize("wrap", ['<details type="reasoning">{}</details>', "```thinking\n{}\n```"])
+def test_a_block_that_is_named_for_thinking(wrap):
+    assert graded(f"{wrap.format(GRID)}\nI give up.") == "no_board"
+    assert graded(f"{GRID}\n{wrap.format(DRAFT)}") == "solved"
 
 
 @pytest.mark.parametrize(

@@ -27,9 +27,9 @@ _OTHER_MARKS = {
         r"(?:<\|start\|>\w*)?<\|channel\|> ?final(?:[^\n]{0,40}?<\|message\|>)?": "</channel>",
         r"<\|channel\|?>": "<channel>",
         r"<channel\|>": "</channel>",
-        # s1 and Solar
-        r"<\|im_start\|>think": "<think>",
-        r"<\|im_start\|>answer|<\|content\|>": "</think>",
+        # s1, Apertus and Solar
+        r"<\|im_start\|>think|<\|inner_prefix\|>": "<think>",
+        r"<\|im_start\|>answer|<\|inner_suffix\|>|<\|content\|>": "</think>",
     },
     "assistant": {  # gpt-oss without its tokens
         r"assistant ?final": "</channel>",
@@ -38,7 +38,8 @@ _OTHER_MARKS = {
     "<details": {  # Open WebUI
         rf"(?s)<details(?:[^<>]{{0,99}}|>\s*+<summary>){_WORDS}.*?(?:</details>|\Z)": _A_THOUGHT
     },
-    "<unused9": {"<unused94>": "<think>", "<unused95>": "</think>"},  # MedGemma
+    # MedGemma and Pangu
+    "unused": {r"<unused94>|\[unused16\]": "<think>", r"<unused95>|\[unused17\]": "</think>"},
     "hinking.": {r"\AThinking\.\.\.\n": "<think>", r"\.\.\.done thinking\.": "</think>"},  # Ollama
     "my response:": {"(?m)^Here is my response:": "</think>"},  # Granite
 }

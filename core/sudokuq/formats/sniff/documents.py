@@ -18,7 +18,7 @@ from sudokuq.formats.frame import BARE, SHARED, Aside, Frame, name_of
 from sudokuq.formats.literals import Located, follow
 from sudokuq.formats.own_rules.fields import holds_rules, may_be_rule
 from sudokuq.formats.replies import holds_reply
-from sudokuq.formats.replies.shapes import KEYS, is_chat, is_dialogue, is_output
+from sudokuq.formats.replies.shapes import KEYS, Holds, is_chat, is_dialogue, is_output, prompt_in
 from sudokuq.formats.sniff.fields import usual_width
 from sudokuq.formats.source.text import decode
 from sudokuq.formats.vocabulary import (
@@ -82,13 +82,14 @@ class Documents(NamedTuple):
         if is_output(members):
             return True
         lists = self._lists(line, members)
-        plain = [name for name in members if not any(n.split(".")[0] == name for n in lists)]
+        plain = [name for name in members if name not in lists]
         has_role = any(map(_names_a_part, plain))
         of_records = any(_is_a_record(item) for items in lists.values() for _, item in items)
         columns = [
             n for n in plain if isinstance(members[n], list) and not self._has_board(members[n])
         ]
-        return has_role and len(lists) < 2 and not of_records and not (lists and columns)
+        side_by_side = sum("." not in name or len(items) > 1 for name, items in lists.items()) > 1
+        return has_role and not side_by_side and not of_records and not (lists and columns)
 
     def _has_board(self, value: object) -> bool:
         places = [value, follow(value, self.field.split("."))] if self.field else [value]
@@ -147,7 +148,7 @@ class Documents(NamedTuple):
         """The collections of boards or of records inside an object, by their paths."""
         lists: dict[str, list[Item]] = {}
         for name, value in _but_rules(members):
-            if self.extract and _is_of_one_exchange(name, value):
+            if _is_a_request(name, value) or (self.extract and _is_of_one_exchange(name, value)):
                 continue
             if isinstance(value, Located):
                 if any(map(self._has_board, value)) and not self._is_one_board(value):
@@ -212,6 +213,12 @@ def _names_a_part(key: str) -> bool:
     """Of an exchange with a model, as against an id."""
     has_role = part_named(key) or names_thinking(key) or names_a_text(key)
     return bool(has_role) and not re.search(r"\d", key)
+
+
+def _is_a_request(name: str, value: object) -> bool:
+    return KEYS.get(name) is Holds.PROMPT and any(
+        " " in t and not board_size(t) for t in prompt_in(value)
+    )
 
 
 def _is_of_one_exchange(name: str, value: object) -> bool:

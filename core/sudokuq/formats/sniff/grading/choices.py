@@ -35,7 +35,8 @@ def replies_of(survey: Survey) -> list[Sampled]:
     if not (held := [*filter(holds_boards, survey.of(Kind.KEY)), *survey.of(Kind.PUZZLE)]):
         raise UnrelatedError(f"no boards found: its fields are {listed(survey.fields)}")
     what = "answer key" if survey.kinds[held[0]] is Kind.KEY else "puzzle"
-    offered = survey.of(Kind.REMARK, Kind.KEY) or survey.fields
+    empty = [field for field in survey.of(Kind.OTHER) if not any(field.values)]
+    offered = [*empty, *survey.of(Kind.REMARK, Kind.KEY)] or survey.fields
     raise BadInputError(
         f"no field holds a reply with a board, only the {what} {held[0]}; "
         f"choose the replies with --field, among {listed(offered)}"
@@ -52,18 +53,25 @@ def _written(survey: Survey) -> list[Sampled]:
 def _texts(survey: Survey) -> list[Sampled]:
     texts, boards = survey.of(Kind.TEXT), survey.of(Kind.BOARD)
     plain = [f for f in texts if vocabulary.names_a_text(last_name(f)) and has_reply(f)]
-    if not texts and boards:  # Beside words or an error, a bare board may be the key.
-        _one_a_record(survey, [*boards, *survey.of(Kind.REMARK)])
-    return plain or [*texts, *boards]
+    boards = [f for f in boards if f.part == "answer" and last_name(f) != "answer"] or boards
+    if plain or not boards:
+        return plain or texts
+    if texts:
+        raise _several([*boards, *texts])
+    _one_a_record(survey, [*boards, *survey.of(Kind.REMARK)])  # Beside these, it may be the key.
+    return boards
 
 
 def _unanswered(survey: Survey) -> list[Sampled]:
-    """A chat that ends with the user, or an object that has an error for an answer."""
-    paths = map(survey.path, survey.of(Kind.REMARK, Kind.OTHER))
+    """The place that an error takes, or a chat that ends with the user."""
+    paths = [*map(survey.path, survey.of(Kind.REMARK, Kind.OTHER))]
     tops = dict.fromkeys(path[0] for path in paths if path[1:])
-    objects = (t for t in tops if KEYS.get(t) is Holds.REPLY or vocabulary.is_answer(t, ()))
-    failed = [Sampled((t,), 0, t, []) for t in objects if not vocabulary.names_the_solution(t)]
-    return failed or [*filter(survey.is_output, survey.of(Kind.PROMPT))]
+    objects = [t for t in tops if KEYS.get(t) is Holds.REPLY or vocabulary.is_answer(t, ())]
+    objects = [top for top in objects if not vocabulary.names_the_solution(top)]
+    if not objects and (chats := [*filter(survey.is_output, survey.of(Kind.PROMPT))]):
+        return chats
+    failed = any(survey.path(f)[0] == "error" and f.values for f in survey.of(Kind.REMARK))
+    return [Sampled((top,), 0, top, []) for top in objects or ["response"] * failed]
 
 
 def _stand_ins(survey: Survey) -> list[Sampled]:
@@ -84,9 +92,12 @@ def _one_a_record(survey: Survey, found: list[Sampled]) -> list[Sampled]:
     said = ([*map(shapes.replies_in, row, map(last_name, found))] for row in rows[:GLANCE])
     if all(replies.count(replies[0]) == len(replies) for replies in said):
         return [min(found, key=lambda field: bool(shapes.asked_before(field.values[0])))]
-    raise BadInputError(
-        f"several fields may hold the reply; choose with --field, among {listed(found)}"
-    )
+    raise _several(found)
+
+
+def _several(fields: list[Sampled]) -> BadInputError:
+    choices = listed(fields)
+    return BadInputError(f"several fields may hold the reply; choose with --field, among {choices}")
 
 
 def givens_among(survey: Survey, found: Sequence[Sampled]) -> Sampled | None:

@@ -74,6 +74,8 @@ class Survey:
 
     def is_output(self, field: Sampled) -> bool:
         *parents, last = self.path(field)
+        if last == "parts" and any(map(vocabulary.names_a_prompt, parents)):  # Gemini's request
+            return False
         roles = (f.values[:3] for f in self.fields if self.path(f) == (*parents, "role"))
         messages = [{"role": role} for role in chain(*roles) if KEYS.get(last) is Holds.REPLY]
         return any(shapes.is_output(value, last) for value in (*messages, *field.values[:GLANCE]))
@@ -101,6 +103,8 @@ class Survey:
             return Kind.ASIDE
         if vocabulary.names_the_solution(field.name):
             return Kind.KEY
+        if "error" in vocabulary.words_of(field.name):
+            return Kind.REMARK
         if mostly(shapes.awaits_a_reply, field):
             return Kind.PROMPT
         if self.is_output(field):
@@ -157,8 +161,11 @@ def _is_written(field: Sampled, path: Path) -> bool:
     """`answer` alone is as often a worked solution. `response.text` is named by both its parts."""
     if vocabulary.names_a_text(path[-1]) and any(map(vocabulary.names_what_was_written, path)):
         return not mostly(lambda value: isinstance(value, int | float), field)
-    is_named = vocabulary.names_what_was_written(field.name)
-    return _answers(field) and (is_named or (path[-1] != "answer" and mostly(is_prose, field)))
+    if vocabulary.names_what_was_written(field.name):
+        is_its_last_word = vocabulary.names_what_was_written(vocabulary.words_of(field.name)[-1])
+        return _answers(field) or (is_its_last_word and mostly(is_prose, field))
+    is_bare = holds_boards(field) and not mostly(is_prose, field)
+    return _answers(field) and path[-1] != "answer" and not is_bare
 
 
 def _by_content(field: Sampled) -> Kind:
@@ -168,7 +175,7 @@ def _by_content(field: Sampled) -> Kind:
             lambda v: _is_open(v) or may_be_puzzle(v), field
         )
         return Kind.PUZZLE if is_open or field.part == "puzzle" else Kind.BOARD
-    if not answers and mostly(lambda v: is_prose(v) and _is_open(final_board(v)), field):
+    if not answers and mostly(_shows_a_puzzle, field):
         return Kind.TASK
     may_be_said = prose or "" in field.values or not field.values
     if has_reply(field) or (may_be_said and (answers or vocabulary.names_a_text(name))):
@@ -176,7 +183,7 @@ def _by_content(field: Sampled) -> Kind:
     if answers:
         return Kind.BOARD
     is_remark = any(map(is_prose, field.values)) and not vocabulary.names_a_label(field.name)
-    return Kind.REMARK if is_remark or "error" in vocabulary.words_of(field.name) else Kind.OTHER
+    return Kind.REMARK if is_remark else Kind.OTHER
 
 
 def _answers(field: Sampled) -> bool:
@@ -190,6 +197,10 @@ def _is_board(value: object) -> bool:
 
 def _is_open(board: object) -> bool:
     return bool(board_size(board)) and "" in digits_of(board)
+
+
+def _shows_a_puzzle(value: object) -> bool:
+    return any(is_prose(turn) and _is_open(final_board(turn)) for turn in shapes.prompt_in(value))
 
 
 def _value(record: Record, field: Sampled) -> object:
