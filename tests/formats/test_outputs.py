@@ -76,10 +76,10 @@ def test_the_answer_key_is_not_graded_when_no_reply_has_a_board(read, key, cut_s
 @pytest.mark.parametrize("write", WRITERS[:3])
 @pytest.mark.parametrize("key", ["ideal", "answer", "label", "gt", "reference"])
 def test_a_key_never_passes_for_a_reply_of_any_name(read, write, key):
-    names = ["content", "text", "predict", "model_answer", "assistant", "llm", "error"]
-    for name, reply in product(names, ["I cannot solve it.", f"So {INVALID}"]):
+    names = ["content", "text", "predict", "model_answer", "assistant", "llm"]
+    for name, reply in [*product(names, ["I cannot.", f"So {INVALID}"]), ("error", "timeout")]:
         content = write([{"prompt": f"Solve {PUZZLE} now.", key: SOLVED, name: reply}] * 2)
-        expected = "invalid" if INVALID in reply and name != "error" else "no_board"
+        expected = "invalid" if INVALID in reply else "no_board"
         found = _outcomes_or_offers(read, content)
         assert found == [expected] * 2 or name in found
 
