@@ -20,6 +20,8 @@ from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.python import stream_of
 from sudokuq.formats.python.values import Board, Boards, one_board, read_one
+from sudokuq.formats.replies import final_board
+from sudokuq.formats.replies.shapes import are_bare_texts
 from sudokuq.formats.source.paths import path_sources
 from sudokuq.models import AnyRules, Names, Verdict, rule_options
 from sudokuq.reports import jsonl
@@ -151,6 +153,8 @@ def validate(
     if not extract:
         return Verdicts(one_board(board, options, givens))[0]
     try:
+        if givens is not None and are_bare_texts([board]):  # A reward function waits for this.
+            return Verdicts(one_board(final_board(board), options, givens))[0]
         puzzles = None if givens is None else [givens]
         verdict, *others = Verdicts(stream_of([board], options, puzzles, None, True, givens_field))
         if others:

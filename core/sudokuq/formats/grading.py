@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
-from operator import add
+from operator import add, is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,13 +80,15 @@ class Grader:
             return frame
         samples, asked = self._samples(frame) if self.replies else ([], [])
         columns = self.puzzles_of(frame, asked)
+        if all(map(is_, columns[BROUGHT], repeat(NO_RULES))):
+            del columns[BROUGHT]
         if self.replies and (counts := [*map(len, samples)]).count(1) < len(frame):
             rows = np.repeat(np.arange(len(frame)), counts)
             frame = frame.with_columns(columns).take(rows)
             columns = {}
         return frame.with_columns(columns | ({REPLY: [*chain(*samples)]} if self.replies else {}))
 
-    def puzzles_of(self, frame: Frame, asked: Sequence[list[str]] = ()) -> dict[Key, list[Any]]:
+    def puzzles_of(self, frame: Frame, asked: list[list[str]]) -> dict[Key, list[Any]]:
         """Each record's givens, answer key and further rules. `asked` has its reply's prompt."""
         givens, keys = field_values(frame, self.givens), field_values(frame, self.key)
         rules = [NO_RULES] * len(frame)
@@ -94,13 +96,10 @@ class Grader:
             joined = [*map(self.puzzles.of, field_values(frame, self.id))]
             givens, rules = [p.givens for p in joined], [p.rules for p in joined]
             keys = [own if p.key is None else p.key for p, own in zip(joined, keys, strict=True)]
-        prompts = [[*map(prompt_in, field_values(frame, field))] for field in self.prompts]
-        heeded = [p for p, f in zip(prompts, self.prompts, strict=True) if self._heeds(f)]
-        if asked:
-            prompts, heeded = (
-                [*prompts, [*asked]],
-                heeded + [[*asked]] * self._heeds(self.replies[0]),
-            )
+        read = [(f, [*map(prompt_in, field_values(frame, f))]) for f in self.prompts]
+        read += [(self.replies[0], asked)] if asked else []
+        prompts = [turns for _, turns in read]
+        heeded = [turns for field, turns in read if field.title not in self.vouched]
         seeks = self.seeks_givens and not self.puzzles
         if seeks and prompts:
             turns = zip(givens, _joined(prompts), strict=True)
@@ -130,9 +129,6 @@ class Grader:
                     asked = [*map(add, asked, turns)] if asked else turns
             found = [*map(add, found, replies)]
         return [replies or replies_in(None) for replies in found], asked
-
-    def _heeds(self, field: Field) -> bool:
-        return field.title not in self.vouched
 
 
 def field_values(frame: Frame, field: Field | None) -> list[Any]:

@@ -81,7 +81,7 @@ def _entries(frames: Iterable[Frame], options: InputOptions, job: RuleOptions) -
     for frame in filter(len, frames):
         if frame.refusal:
             raise frame.refusal
-        columns, bare = grader.puzzles_of(frame), frame.values(BARE)
+        columns, bare = grader.puzzles_of(frame, []), frame.values(BARE)
         keys = columns.get(ANSWER_KEY, [None] * len(frame))
         with_rules = _may_have_rules(frame, fields)
         for at, name in enumerate(field_values(frame, grader.id)):

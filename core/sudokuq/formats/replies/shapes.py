@@ -226,6 +226,8 @@ def _last_said(messages: list[Object]) -> object:
 def _text(value: object) -> str:
     """Of a message or of its parts. Thinking, pictures and calls of tools are parts too."""
     while isinstance(value, dict):
+        if isinstance(text := value.get("content"), str):  # As in nearly every message.
+            return text
         value = value[key] if (key := _way_in(value)) else value.get("prompt")
     if isinstance(value, list):
         return "".join(map(_part_as_text, value))
