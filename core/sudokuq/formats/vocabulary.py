@@ -26,16 +26,8 @@ _WRITTEN |= {"sample", "sampled", "assistant"}
 _TEXT = {"text", "content", "message", "raw", "final", "full", "body", "output", "resp", "filtered"}
 _LABELS = {"title", "name", "comment", "note", "description", "source", "author", "model", "tag"}
 _LABELS |= {"difficulty", "level", "category", "status", "reason", "date", "time", "url", "type"}
-_THINKING = {
-    "think",
-    "thinking",
-    "thought",
-    "reasoning",
-    "analysi",
-    "rationale",
-    "scratchpad",
-    "cot",
-}
+_THINKING = {"think", "thinking", "thought", "reasoning", "analysi", "rationale", "scratchpad"}
+_THINKING |= {"cot"}
 _OF_THINKING = {"content", "text", "trace", "summary", "detail", "step", "block", "model"}
 _OF_THINKING |= {"chain", "of", "raw", "redacted", "signature", "proce", *_THINKING}
 _PROMPT = {"prompt", "question", "input", "instruction", "query", "problem", "system", "user"}

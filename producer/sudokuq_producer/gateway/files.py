@@ -42,10 +42,10 @@ class Order(NamedTuple):
     @property
     def may_be_a_submission(self) -> bool:
         """Any other option is for a file."""
-        extract, field = self.options.extract, self.options.givens_field
-        allowed = InputOptions(extract=extract, givens_field=field)
-        has_fields = extract or field in (None, "none")
-        return has_fields and self.options == allowed and not self.givens_length
+        options = self.options
+        if self.givens_length or (options.names_fields and not options.extract):
+            return False
+        return options.stated <= {"extract", "givens-field"}
 
 
 def too_large(max_bytes: int) -> TooLargeError:

@@ -61,7 +61,7 @@ _ASSISTANT = ("assistant", "gpt", "model", "ai")
 _ASKING = ("user", "human", "system", "developer", "")
 _TEXT_PARTS = (None, "text", "output_text", "input_text")
 _PICTURE_KEYS = frozenset(("image", "inline_data", "inlineData", "file_data", "fileData"))
-_AS_TEXT = re.compile(r"\s*+(?:\[\s*+)*+(?P<object>\{\s*+)?[\"']")
+_AS_TEXT = re.compile(r"\s*+(?:\[\s*+)*+(?:\{\s*+)?[\"']")
 _WORD = re.compile(r"[^\W\d_]{2}(?<![A-Z]{2})")
 _NO_REPLY = Fault("no_board", "no reply here: the value is missing or null")
 Object = dict[str, Any]
@@ -79,14 +79,14 @@ def replies_in(value: object, name: str = "") -> list[object]:
 
 
 def are_bare_texts(values: Sequence[Any]) -> bool:
-    """Whether each is one reply or one prompt as it stands, which saves a call for each."""
+    """Whether each is one reply as it stands, which saves a call for each."""
     return {*map(type, values)} == {str} and not any(map(_AS_TEXT.match, values))
 
 
 def prompt_in(value: object) -> list[str]:
     """The turns that ask, in their order. What the model said between them is left out."""
     if isinstance(value, str):
-        chat = opened(value) if _AS_TEXT.match(value) else None
+        chat = _unpacked(value)
         return prompt_in(chat) if is_chat(chat) else [value]
     if isinstance(value, list):
         if _are_objects(value) and "type" in value[0] and not any(map(_role, value)):
@@ -97,7 +97,7 @@ def prompt_in(value: object) -> list[str]:
 
 def asked_before(reply: object) -> list[str]:
     """The prompt that a reply brings with it, if it is the last turn of a chat."""
-    chat = opened(reply) if isinstance(reply, str) and _AS_TEXT.match(reply) else reply
+    chat = _unpacked(reply)
     turns: list[str] = []
     answered = 0
     for message in chat if isinstance(chat, list) and len(chat) > 1 else ():
@@ -110,7 +110,7 @@ def asked_before(reply: object) -> list[str]:
 
 def is_output(value: object, name: str = "") -> bool:
     """Whether a model's API gave this, be there a reply in it or not."""
-    value = opened(value) if isinstance(value, str) and _AS_TEXT.match(value) else value
+    value = _unpacked(value)
     if isinstance(value, dict):
         inner = (is_output(value.get(key), key) for key in _INWARD)
         return _role(value) in _ASSISTANT or _is_thinking(value) or any(inner)
@@ -133,6 +133,11 @@ def is_dialogue(value: object) -> bool:
 def awaits_a_reply(value: object) -> bool:
     chat = opened(value)
     return is_chat(chat) and _role(chat[-1]) not in _ASSISTANT
+
+
+def _unpacked(value: object) -> object:
+    """A table's cell holds a list or an object as text."""
+    return opened(value) if isinstance(value, str) and _AS_TEXT.match(value) else value
 
 
 def _in_object(value: Object) -> list[object]:

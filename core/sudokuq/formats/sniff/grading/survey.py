@@ -7,7 +7,7 @@ from itertools import chain
 
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import board_size, has_board
-from sudokuq.formats.containers.objects import fields_of
+from sudokuq.formats.containers.objects import fields_of as record_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Path, Record, path_of
 from sudokuq.formats.literals import follow, opened
@@ -16,7 +16,7 @@ from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import final_board, holds_reply, shapes
 from sudokuq.formats.replies.prompts import digits_of
 from sudokuq.formats.replies.shapes import KEYS, TO_THE_REPLY, Holds
-from sudokuq.formats.sniff.fields import GLANCE, Sampled
+from sudokuq.formats.sniff.fields import GLANCE, Sampled, fields_of
 
 _PROSE = re.compile(r"[a-z]{2}|[^\x00-\u2fff]|</")
 _TOKEN = re.compile(r"[\w./-]*", re.ASCII)
@@ -87,14 +87,13 @@ class Survey:
         objects = [value for value in map(opened, texts) if isinstance(value, dict)]
         if not objects or may_be_puzzle(objects[0]) or self.is_output(field):
             return [field]
-        values: dict[Path, list[object]] = {}
-        for key, value in chain(*(fields_of(found).items() for found in objects)):
-            values.setdefault(tuple(map(str, path_of(key))), []).extend(
-                [value] * (value is not None)
-            )
         name = field.name or str(field.number)
-        parts = ((".".join((name, *path)), found, path) for path, found in values.items())
-        return [Sampled(field.key, field.number, *part) for part in parts]
+        members = fields_of([*map(record_of, objects)], ())
+        ways = [(*map(str, path_of(member.key)),) for member in members]
+        return [
+            Sampled(field.key, field.number, ".".join((name, *way)), member.values, way)
+            for member, way in zip(members, ways, strict=True)
+        ]
 
     def _kind(self, field: Sampled) -> Kind:
         path = self.path(field)
