@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.bench import MILLION
 from benchmarks.measure import Row, in_turn, timed
 from sudokuq import is_valid, validate_many
-from sudokuq.rules.collisions import find_collisions
+from sudokuq.rules.findings import find_collisions
 
 SINGLES = 20_000
 

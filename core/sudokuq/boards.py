@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.rules.job import JobRules
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.sections import Section, merged
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sudokuq.boards import BoardStream, Labels
 from sudokuq.rules.constraint_types import Flags
-from sudokuq.rules.job import JobRules
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import FILLED_MASK, Counts, Outcomes, check
 from sudokuq.rules.ragged import Indexes
 

@@ -4,7 +4,7 @@ from sudokuq import SudokuqError
 from sudokuq.ledger import jobs, upkeep, uploads
 from sudokuq.ledger.keys import CLAIM_SIZE
 from sudokuq.ledger.records import FORMAT
-from sudokuq.rules.variants import VARIANTS
+from sudokuq.rules.ruleset import VARIANTS
 from tests.ledger.by_hand import (
     claim,
     drain,
@@ -256,7 +256,7 @@ def test_an_unknown_variant_waits_aside_for_a_worker_that_knows_it(here, monkeyp
     chunks = chunks_of("newer", 1, rules="9 3x3 windoku")
     submit_in_format_1(here, chunks) if version == 1 else uploads.submit(here.ledger, chunks)
     with monkeypatch.context() as older:
-        older.setattr("sudokuq.rules.job.VARIANTS", VARIANTS.keys() - {"windoku"})
+        older.setattr("sudokuq.rules.options.VARIANTS", VARIANTS.keys() - {"windoku"})
         assert claim(here).set_aside == [("newer", "the rule windoku")]
         assert (claim(here).set_aside, expire_leases(here), pop(here, "small")) == ([], [], None)
         status = here.client.status()
@@ -273,7 +273,7 @@ def test_a_type_that_only_a_late_board_has_is_left_to_a_worker_that_knows_it(
     late = {"board": VALID, "rules": {"constraints": [{"type": "renban", "cells": [[0, 0]]}]}}
     job = here.client.submit([*[VALID] * 400, late])
     with monkeypatch.context() as older:
-        older.setattr("sudokuq.rules.job.TYPES", {"cage": None})
+        older.setattr("sudokuq.rules.options.TYPES", {"cage": None})
         assert set(claim(here).set_aside) == {(job.id, "the rule renban")}
     for _chunk in range(2):
         sweep(here)

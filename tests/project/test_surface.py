@@ -9,7 +9,7 @@ import sudokuq
 from sudokuq.formats.options import FORMATS
 from sudokuq.ledger.records import ServiceRecord
 from sudokuq.reports.csv import COLUMNS
-from sudokuq.rules.variants import VARIANTS
+from sudokuq.rules.ruleset import VARIANTS
 from sudokuq.settings import Settings
 from sudokuq_producer import cli
 from sudokuq_producer.exits import Exit

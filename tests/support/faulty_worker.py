@@ -18,7 +18,7 @@ from celery import current_app, signals
 from sudokuq.errors import UnavailableError
 from sudokuq.ledger import claims, sections
 from sudokuq.ledger.keys import WAKE_UP_TASK
-from sudokuq.rules.variants import VARIANTS
+from sudokuq.rules.ruleset import VARIANTS
 from sudokuq_worker import leases, silent_children
 from sudokuq_worker.celery_app import app
 from sudokuq_worker.self_test import NO_JOB

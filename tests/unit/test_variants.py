@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sudokuq import Rules, SudokuqError, is_valid, validate, validate_many
 from sudokuq.ledger.claims import Claimed, check_claimed
 from sudokuq.rules.options import RuleOptions
-from sudokuq.rules.variants import VARIANTS, numbered
+from sudokuq.rules.ruleset import VARIANTS, numbered
 from tests.support import reference
 from tests.support.boards import JIGSAW, VARIANT_EXAMPLES, generate, line, noise
 from tests.support.deployment import dumped

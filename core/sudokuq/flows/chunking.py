@@ -10,7 +10,7 @@ from sudokuq.ledger.labels import pack_labels
 from sudokuq.ledger.packing import row_width
 from sudokuq.ledger.sections import is_plain, pack_batch
 from sudokuq.ledger.uploads import Chunk, Seal
-from sudokuq.rules.job import JobRules
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.units import unit_table
 from sudokuq.settings import Settings
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from sudokuq.boards import Batch
-from sudokuq.rules.job import JobRules
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.sections import Section
 
 

@@ -18,7 +18,7 @@ from sudokuq.ledger.records import JobRecord, ServiceRecord
 from sudokuq.models import Event, Job, Rules, ServiceStatus, Verdict
 from sudokuq.reports import jsonl
 from sudokuq.reports.selection import parse_only, select
-from sudokuq.rules.job import reported_rules
+from sudokuq.rules.options import reported_rules
 from sudokuq.rules.ruleset import CACHED_RULES
 
 

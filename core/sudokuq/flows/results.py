@@ -12,7 +12,7 @@ from sudokuq.ledger import jobs, upkeep
 from sudokuq.ledger.labels import unpack_labels
 from sudokuq.ledger.records import JobRecord, newer_format
 from sudokuq.ledger.sections import unpack_verdicts
-from sudokuq.rules.job import JobRules, is_known
+from sudokuq.rules.options import JobRules, is_known
 
 # Notifications do the waking; this covers a lost one, and notices that no worker is alive.
 RECHECK_SECONDS = 1.5

@@ -25,8 +25,7 @@ from sudokuq.formats.options import InputOptions
 from sudokuq.formats.plan import Plan, Role
 from sudokuq.formats.source.paths import Source, unreadable
 from sudokuq.formats.vocabulary import part_named
-from sudokuq.rules.job import JobRules
-from sudokuq.rules.options import NO_RULES, RuleOptions
+from sudokuq.rules.options import NO_RULES, JobRules, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE, resolve
 from sudokuq.rules.sections import Section
 

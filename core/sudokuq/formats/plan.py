@@ -12,8 +12,7 @@ from sudokuq.formats.literals import follow
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.replies import final_board
 from sudokuq.formats.vocabulary import part_named
-from sudokuq.rules.job import JobRules
-from sudokuq.rules.options import RuleOptions
+from sudokuq.rules.options import JobRules, RuleOptions
 
 
 class Role(Enum):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-from sudokuq.rules.variants import VARIANTS
+from sudokuq.rules.ruleset import VARIANTS
 
 _PUZZLE = {"puzzle", "quiz", "quizze", "question", "given", "clue", "problem", "input", "mission"}
 _PUZZLE |= {"initial", "start", "original", "unsolved", "prompt", "fpuzzle"}

@@ -9,7 +9,7 @@ from sudokuq.ledger.keys import CLAIM_SIZE
 from sudokuq.ledger.ledger import Ledger, milliseconds
 from sudokuq.ledger.partitions import Partition
 from sudokuq.ledger.sections import check_packed, no_larger_than
-from sudokuq.rules.job import JobRules, known_rules
+from sudokuq.rules.options import JobRules, known_rules
 
 Again = Literal["now", "soon", "no"]
 _AGAIN: dict[bytes, Again] = {b"now": "now", b"soon": "soon", b"no": "no"}

@@ -14,7 +14,7 @@ from sudokuq.errors import (
     UnknownJobError,
 )
 from sudokuq.ledger.keys import LANES
-from sudokuq.rules.job import reported_rules
+from sudokuq.rules.options import reported_rules
 from sudokuq.rules.outcomes import Counts
 
 #: The version of everything stored in Redis. Each release reads all earlier ones.

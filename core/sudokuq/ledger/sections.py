@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from sudokuq.boards import Batch
 from sudokuq.ledger import packing
-from sudokuq.rules.job import JobRules
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import Counts, Outcomes, check
 from sudokuq.rules.ragged import Indexes, Ragged
 from sudokuq.rules.ruleset import RuleSet

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sudokuq.errors import UnavailableError
 from sudokuq.ledger.ledger import Ledger, milliseconds
 from sudokuq.ledger.records import NotifierRecord, ServiceRecord
-from sudokuq.rules.job import known_rules
+from sudokuq.rules.options import known_rules
 
 FAILED_LISTED = 20
 

@@ -11,10 +11,9 @@ import pyarrow as pa
 from sudokuq.boards import Labels
 from sudokuq.checking import VerdictBlock
 from sudokuq.reports import csv, jsonl
-from sudokuq.rules.collisions import find_collisions
+from sudokuq.rules.findings import find_collisions, is_constrained
 from sudokuq.rules.outcomes import INVALID, MALFORMED, STATUSES, Outcomes, changed
 from sudokuq.rules.units import unit_table
-from sudokuq.rules.violations import is_constrained
 
 _SMALL = pa.int16()
 _CELL = pa.list_(_SMALL)

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from sudokuq.rules.ruleset import RuleSet
-from sudokuq.rules.variants import Cell
+from sudokuq.rules.ruleset import Cell, RuleSet
 
 # Indexed by the arms of a junction: up 1, down 2, left 4, right 8.
 _JUNCTIONS = " │││─┘┐┤─└┌├─┴┬┼"

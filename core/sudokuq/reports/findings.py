@@ -9,14 +9,18 @@ import numpy as np
 
 from sudokuq.checking import Share
 from sudokuq.reports.violations import explain_violation
-from sudokuq.rules.collisions import colliding_cells, collision_keys, collision_of
-from sudokuq.rules.job import JobRules
+from sudokuq.rules.findings import (
+    colliding_cells,
+    collision_keys,
+    collision_of,
+    find_violations,
+    is_constrained,
+)
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import INVALID, Outcomes, changed
 from sudokuq.rules.ragged import Indexes
-from sudokuq.rules.ruleset import RuleSet
+from sudokuq.rules.ruleset import NON_CONSECUTIVE, Cell, RuleSet
 from sudokuq.rules.units import unit_table
-from sudokuq.rules.variants import NON_CONSECUTIVE, Cell
-from sudokuq.rules.violations import find_violations, is_constrained
 
 T = TypeVar("T")
 Symbols = tuple[str, ...] | None

@@ -12,7 +12,8 @@ from sudokuq.boards import ONE_UNLABELLED
 from sudokuq.checking import Share, VerdictBlock
 from sudokuq.reports.findings import Breach, Change, Finding, Phraser, Repeat, Symbols, symbol_of
 from sudokuq.reports.pieces import Piece, pieces
-from sudokuq.rules.job import JobRules
+from sudokuq.rules.findings import is_constrained
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import (
     FILLED_MASK,
     MALFORMED,
@@ -22,7 +23,6 @@ from sudokuq.rules.outcomes import (
     VALID,
     Outcomes,
 )
-from sudokuq.rules.violations import is_constrained
 
 
 def _collision(found: Repeat) -> bytes:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sudokuq.boards import Origin
 from sudokuq.checking import VerdictBlock
-from sudokuq.rules.job import JobRules, consecutive_pairs
+from sudokuq.rules.options import JobRules, consecutive_pairs
 from sudokuq.rules.outcomes import INVALID, MALFORMED, Outcomes, changed
 from sudokuq.rules.ragged import Indexes, Ragged
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sudokuq.reports.wording import cell_name, counted, listed, times
 from sudokuq.rules.constraints import Constraint
-from sudokuq.rules.variants import Cell
+from sudokuq.rules.ruleset import Cell
 
 
 class Broken(NamedTuple):

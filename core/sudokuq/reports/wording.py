@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from sudokuq.rules.variants import Cell
+from sudokuq.rules.ruleset import Cell
 
 # A user's text in quotes, a cell, or a unit.
 _PLACES = re.compile(

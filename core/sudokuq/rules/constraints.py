@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError
 from sudokuq.rules.constraint_types import TYPES
-from sudokuq.rules.ruleset import MAX_SIZE
-from sudokuq.rules.variants import Cell
+from sudokuq.rules.ruleset import MAX_SIZE, Cell
 
 # Negative dots and Xs on every edge of a 25×25 make 4,800 constraints, of 9,600 cells.
 MAX_CONSTRAINTS, MAX_CONSTRAINED_CELLS = 10_000, 50_000

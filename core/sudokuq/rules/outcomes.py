@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sudokuq.rules.constraint_types import Flags, repeats
-from sudokuq.rules.job import JobRules, consecutive_pairs
 from sudokuq.rules.kernel import Cells, Masks, repeated_digits
+from sudokuq.rules.options import JobRules, consecutive_pairs
 from sudokuq.rules.ragged import Indexes, Ragged
 from sudokuq.rules.ruleset import RuleSet
 from sudokuq.rules.sections import NO_OWN_RULES, OwnRules, Section

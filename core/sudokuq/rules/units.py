@@ -7,8 +7,7 @@ from itertools import groupby, product
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.rules.ruleset import CACHED_RULES, RuleSet
-from sudokuq.rules.variants import VARIANTS, Unit, numbered, rectangle
+from sudokuq.rules.ruleset import CACHED_RULES, VARIANTS, RuleSet, Unit, numbered, rectangle
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from sudokuq.formats.options import FORMATS
-from sudokuq.rules.variants import VARIANTS
+from sudokuq.rules.ruleset import VARIANTS
 from sudokuq.settings import Settings
 from sudokuq_producer.terminal import terminal
 

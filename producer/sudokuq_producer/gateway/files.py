@@ -20,8 +20,7 @@ from sudokuq.errors import BadInputError, TooLargeError, UnavailableError
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.source.paths import Source, blocks_of, decompressed
-from sudokuq.rules.job import JobRules
-from sudokuq.rules.options import RuleOptions
+from sudokuq.rules.options import JobRules, RuleOptions
 from sudokuq_producer.gateway.limits import WHOLE_FILE_MEMORY
 
 # Each would reserve far more memory than it uses, and reserved memory counts against the limit.

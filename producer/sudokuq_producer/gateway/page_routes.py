@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from sudokuq.rules.job import reported_rules
+from sudokuq.rules.options import reported_rules
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 from sudokuq_producer.gateway.schemas import SubmitQuery
 

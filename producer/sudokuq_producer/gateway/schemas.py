@@ -8,8 +8,7 @@ from sudokuq.formats.options import FORMATS, MAX_KEPT_FIELDS, InputOptions
 from sudokuq.ledger.records import STATES
 from sudokuq.models import Event, Job, Rules, Verdict, rule_options
 from sudokuq.rules.options import RuleOptions
-from sudokuq.rules.ruleset import parse_box
-from sudokuq.rules.variants import VARIANTS
+from sudokuq.rules.ruleset import VARIANTS, parse_box
 from sudokuq.settings import MAX_TTL_SECONDS
 from sudokuq_producer.gateway import limits
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from sudokuq.flows import operations
 from sudokuq.reports import csv, jsonl
 from sudokuq.reports.selection import parse_only
-from sudokuq.rules.job import reported_rules
+from sudokuq.rules.options import reported_rules
 from sudokuq_producer.gateway.answers import LongAnswer, json_answer
 from sudokuq_producer.gateway.context import CurrentGateway, JobId
 from sudokuq_producer.gateway.headers import negotiate

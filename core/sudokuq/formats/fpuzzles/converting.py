@@ -25,10 +25,16 @@ from sudokuq.rules.constraints import (
     parse_constraint,
     whole_number,
 )
-from sudokuq.rules.job import edges
-from sudokuq.rules.options import RuleOptions
-from sudokuq.rules.ruleset import MAX_SIZE, MIN_SIZE, SIZES, has_boxes, resolve
-from sudokuq.rules.variants import NON_CONSECUTIVE, Cell
+from sudokuq.rules.options import RuleOptions, edges
+from sudokuq.rules.ruleset import (
+    MAX_SIZE,
+    MIN_SIZE,
+    NON_CONSECUTIVE,
+    SIZES,
+    Cell,
+    has_boxes,
+    resolve,
+)
 
 Item = Mapping[str, Any]
 #: As users write one.

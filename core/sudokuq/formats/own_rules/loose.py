@@ -34,8 +34,7 @@ from sudokuq.rules.constraints import (
     whole_number,
 )
 from sudokuq.rules.options import NO_RULES, RuleOptions
-from sudokuq.rules.ruleset import MAX_SIZE, SIZES, parse_box, region_labels
-from sudokuq.rules.variants import VARIANTS, Box
+from sudokuq.rules.ruleset import MAX_SIZE, SIZES, VARIANTS, Box, parse_box, region_labels
 
 _KEYS = ("size", "box", "variants", "regions", "constraints")
 _YES = re.compile(r"true|yes|1(?:\.0)?", re.IGNORECASE)
