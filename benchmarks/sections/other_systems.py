@@ -1,6 +1,7 @@
 """Webhooks, and finding a job among many."""
 
 import time
+from dataclasses import replace
 from statistics import median
 
 from benchmarks.measure import Row, Series, once, timed
@@ -43,7 +44,7 @@ def listing_rows(bench):
         expire_leases(ours)
         for first in range(0, count, 1000):
             uploads.submit(
-                ours.ledger, [chunk._replace(job_id=f"j{first + n}") for n in range(1000)]
+                ours.ledger, [replace(chunk, job_id=f"j{first + n}") for n in range(1000)]
             )
         took = Series()
         for _ in range(5):

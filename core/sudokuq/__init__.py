@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from sudokuq.errors import SudokuqError
 
 if TYPE_CHECKING:
-    from sudokuq.async_client import AsyncClient
-    from sudokuq.client import Client
+    from sudokuq.client import AsyncClient, Client
     from sudokuq.models import Collision, Event, Job, Rules, Verdict
     from sudokuq.validation import Verdicts, is_valid, read_boards, validate, validate_many
 
@@ -30,8 +29,7 @@ __all__ = [
 
 # NumPy, redis-py and pydantic each take over 0.1 s to import, so names load on first use.
 _HOMES = {
-    "async_client": ("AsyncClient",),
-    "client": ("Client",),
+    "client": ("AsyncClient", "Client"),
     "models": ("Collision", "Event", "Job", "Rules", "Verdict"),
     "validation": ("Verdicts", "is_valid", "read_boards", "validate", "validate_many"),
 }

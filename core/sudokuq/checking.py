@@ -1,6 +1,6 @@
 """Checking a stream of boards in this process, and the blocks of verdicts that reports print."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
@@ -9,10 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sudokuq.boards import BoardStream, Labels
+from sudokuq.errors import BadInputError
 from sudokuq.rules.constraint_types import Flags
 from sudokuq.rules.options import JobRules
-from sudokuq.rules.outcomes import FILLED_MASK, Counts, Outcomes, check
+from sudokuq.rules.outcomes import FILLED_MASK, STATUSES, Counts, Outcomes, check
 from sudokuq.rules.ragged import Indexes
+
+KINDS = (*STATUSES, "unsolved")
+#: The kinds to show; None shows all.
+Only = frozenset[str] | None
+
+
+def parse_only(only: str | Iterable[str] | None) -> Only:
+    if only is None:
+        return None
+    text = only if isinstance(only, str) else ",".join(map(str, only))
+    kinds = frozenset(kind.strip() for kind in text.split(","))
+    for kind in kinds.difference(KINDS):
+        raise BadInputError(f"only takes any of {', '.join(KINDS)}, not {kind[:40]!r}")
+    return kinds
+
+
+def count_selected(counts: Counts, only: frozenset[str]) -> int:
+    if "unsolved" in only:
+        return counts.checked - (0 if "valid" in only else counts.solved)
+    return sum(getattr(counts, status) for status in only)
 
 
 class Share(NamedTuple):
@@ -39,6 +60,14 @@ class VerdictBlock:
     def flags(self) -> Flags:
         """(5, boards): what each board adds to each of the Counts."""
         return self._in_order([section.flags() for section in self.sections])
+
+    def select(self, only: Only) -> Indexes:
+        """The positions of these kinds. `unsolved` is every board whose `solved` is false."""
+        if only is None:
+            return np.arange(self.labels.count)
+        flags = dict(zip(Counts._fields, self.flags(), strict=True))
+        flags["unsolved"] = ~flags["solved"]
+        return np.flatnonzero(np.logical_or.reduce([flags[kind] for kind in only]))
 
     def statuses(self) -> NDArray[np.uint16]:
         return self._in_order([section.statuses for section in self.sections])

@@ -1,30 +1,48 @@
-"""The blocking client."""
+"""The two clients. Each only waits, in its own way, for the futures that its session gives."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+import _thread
+import asyncio
+import weakref
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Self
 
-from sudokuq.flows import operations
-from sudokuq.flows.driver import finish, follow
-from sudokuq.flows.finding import Time, job_filter
-from sudokuq.flows.flow import Flow, T
-from sudokuq.flows.options import SubmitOptions, encoded
-from sudokuq.flows.session import Session
+from sudokuq.checking import parse_only
+from sudokuq.errors import BadInputError
 from sudokuq.formats.python import stream_of
-from sudokuq.formats.python.values import Boards
-from sudokuq.models import AnyRules, Event, Job, Names, ServiceStatus, Verdict, rule_options
+from sudokuq.formats.python.values import Boards, is_quick_to_read
+from sudokuq.ledger.events import EventRecord
+from sudokuq.ledger.jobs import Reading
+from sudokuq.ledger.listing import Filter
+from sudokuq.ledger.records import JobRecord
+from sudokuq.models import AnyRules, Event, Job, Names, Rules, ServiceStatus, Verdict, rule_options
+from sudokuq.reports import jsonl
+from sudokuq.session import Session, calls, in_thread, results, upload
+from sudokuq.session.batcher import deadline_in
+from sudokuq.session.calls import Time, job_filter
+from sudokuq.session.chunking import SubmitOptions, encoded
+from sudokuq.session.results import ONCE_ENDED, Read
 from sudokuq.settings import Settings
 
 
-class Client:
+class _Front:
+    def __init__(self, url: str | None = None) -> None:
+        self._core = Session(Settings.from_env(url))
+        # The garbage collector may strike in a thread that holds any lock, so another one closes.
+        weakref.finalize(self, _thread.start_new_thread, self._core.close, ()).atexit = False
+
+    @property
+    def _session(self) -> Session:
+        if self._core.is_closed:
+            self._core.open()
+        return self._core
+
+
+class Client(_Front):
     """Submits jobs and reads their verdicts. Safe across threads and after a fork.
 
     Notices, such as that Redis is away or no worker is alive, go to the `sudokuq` logger.
     """
-
-    def __init__(self, url: str | None = None) -> None:
-        self._session = Session(Settings.from_env(url))
 
     def __enter__(self) -> Self:
         return self
@@ -34,7 +52,7 @@ class Client:
 
     def close(self) -> None:
         """Close the connections. Jobs go on."""
-        self._session.close()
+        self._core.close()
 
     def submit(
         self,
@@ -53,29 +71,33 @@ class Client:
         ignore: Names = (),
     ) -> Job:
         """Store a job and return it, giving up after `timeout` seconds without progress."""
-        job_rules = rule_options(rules, ignore)
-        read = partial(stream_of, boards, job_rules, givens, ids, extract, givens_field)
         options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
-        flow = operations.submit(self._session, read, options)
-        return finish(self._session, flow)
+        stream = stream_of(boards, rule_options(rules, ignore), givens, ids, extract, givens_field)
+        return as_job(upload.submit(self._session, stream, options))
 
     def job(self, job_id: str) -> Job:
         """The job as it stands."""
-        return finish(self._session, operations.job(self._session, job_id))
+        return as_job(Read(self._session, job_id).result().job)
 
     def jobs(self, ids: Iterable[str]) -> list[Job | None]:
         """Poll many jobs at once; None for an unknown id."""
-        return finish(self._session, operations.jobs(self._session, ids))
+        return [job and as_job(job) for job in calls.jobs(self._session, _ids(ids)).result()]
 
     def wait(self, job_id: str, *, timeout: float | None = None) -> Job:
         """Return the job once it is done, failed or cancelled."""
-        return finish(self._session, operations.wait(self._session, job_id, timeout))
+        read = Read(self._session, job_id, seen=ONCE_ENDED, deadline=deadline_in(timeout))
+        return _ended(read.session, read.result())
 
     def verdicts(
         self, job_id: str, *, only: str | Iterable[str] | None = None, timeout: float | None = None
     ) -> Iterator[Verdict]:
         """Follow the job to its end, in order; then raise if it failed or was cancelled."""
-        return self._each(operations.verdicts(self._session, job_id, only, timeout))
+        kinds = parse_only(only)
+        for read in results.follow(self._session, job_id, timeout):
+            job, chunks, _ = read.result()
+            for stored in chunks.values():
+                for piece in results.rendered(job, stored, jsonl.render, kinds):
+                    yield from map(Verdict.model_validate_json, piece)
 
     def list_jobs(
         self,
@@ -87,32 +109,160 @@ class Client:
         owner: str | None = None,
     ) -> Iterator[Job]:
         """Jobs, newest first, created from `since` on and before `until`: each a time or an age."""
-        wanted = job_filter(state, since, until, key, owner)
-        return self._each(operations.list_jobs(self._session, wanted))
+        return self._listed(job_filter(state, since, until, key, owner))
 
     def events(
         self, *, after: str | None = None, owner: str | None = None, timeout: float | None = None
     ) -> Iterator[Event]:
         """Follow the ends of jobs, oldest first, until there is none for `timeout` seconds."""
-        return self._each(operations.events(self._session, after, owner, timeout))
+        for page in calls.event_pages(self._session, after, owner, timeout):
+            yield from map(as_event, page.result().events)
 
     def cancel(self, job_id: str) -> Job:
         """Stop the job. One that has ended is returned unchanged."""
-        return finish(self._session, operations.change(self._session, "cancel", job_id))
+        return as_job(calls.change(self._session, "cancel", job_id).result())
 
     def retry(self, job_id: str) -> Job:
         """Queue again what a failed job gave up on. Any other job is returned unchanged."""
-        return finish(self._session, operations.change(self._session, "retry", job_id))
+        return as_job(calls.change(self._session, "retry", job_id).result())
 
     def delete(self, job_id: str) -> None:
         """Remove the job now, and free its key."""
-        finish(self._session, operations.delete(self._session, job_id))
+        calls.delete(self._session, job_id).result()
 
     def status(self) -> ServiceStatus:
         """Live workers, the backlog and the latest failed jobs."""
-        return finish(self._session, operations.status(self._session))
+        return ServiceStatus.model_validate(calls.status(self._session).result())
 
-    def _each(self, flow: Flow[Iterator[T]]) -> Iterator[T]:
-        with closing(follow(self._session, flow)) as pieces:
-            for piece in pieces:
-                yield from piece
+    def _listed(self, wanted: Filter) -> Iterator[Job]:
+        for page in calls.job_pages(self._session, wanted):
+            yield from map(as_job, page.result().jobs)
+
+
+class AsyncClient(_Front):
+    """`Client`, awaited. Large inputs are read, and long verdicts made, off the event loop."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Close the connections. Jobs go on."""
+        uploading = self._core.uploading
+        self._core.close()
+        await asyncio.to_thread(uploading.shutdown)  # One that was cancelled removes its chunks.
+
+    async def submit(
+        self,
+        boards: Boards,
+        *,
+        rules: AnyRules = None,
+        givens: Boards | None = None,
+        ids: Iterable[object] | None = None,
+        key: str | None = None,
+        ttl: float | None = None,
+        timeout: float | None = 60,
+        metadata: Mapping[str, Any] | None = None,
+        owner: str | None = None,
+        extract: bool = False,
+        givens_field: str | None = None,
+        ignore: Names = (),
+    ) -> Job:
+        """Store a job and return it, giving up after `timeout` seconds without progress."""
+        options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
+        job_rules = rule_options(rules, ignore)
+        read = partial(stream_of, boards, job_rules, givens, ids, extract, givens_field)
+        is_quick = all(map(is_quick_to_read, (boards, givens, ids)))
+        return as_job(await upload.submit_from_loop(self._session, read, options, is_quick))
+
+    async def job(self, job_id: str) -> Job:
+        """The job as it stands."""
+        return as_job((await Read(self._session, job_id)).job)
+
+    async def jobs(self, ids: Iterable[str]) -> list[Job | None]:
+        """Poll many jobs at once; None for an unknown id."""
+        return [job and as_job(job) for job in await calls.jobs(self._session, _ids(ids))]
+
+    async def wait(self, job_id: str, *, timeout: float | None = None) -> Job:
+        """Return the job once it is done, failed or cancelled."""
+        read = Read(self._session, job_id, seen=ONCE_ENDED, deadline=deadline_in(timeout))
+        return _ended(read.session, await read)
+
+    async def verdicts(
+        self, job_id: str, *, only: str | Iterable[str] | None = None, timeout: float | None = None
+    ) -> AsyncIterator[Verdict]:
+        """Follow the job to its end, in order; then raise if it failed or was cancelled."""
+        kinds = parse_only(only)
+        for read in results.follow(self._session, job_id, timeout):
+            job, chunks, _ = await read
+            for stored in chunks.values():
+                pieces = results.rendered(job, stored, jsonl.render, kinds)
+                is_short, threads = results.is_short(job, stored), read.session.rendering
+                while piece := (
+                    next(pieces, None) if is_short else await in_thread(threads, next, pieces, None)
+                ):
+                    for text in piece:
+                        yield Verdict.model_validate_json(text)
+
+    def list_jobs(
+        self,
+        *,
+        state: str | None = None,
+        since: Time = None,
+        until: Time = None,
+        key: str | None = None,
+        owner: str | None = None,
+    ) -> AsyncIterator[Job]:
+        """Jobs, newest first, created from `since` on and before `until`: each a time or an age."""
+        return self._listed(job_filter(state, since, until, key, owner))
+
+    async def events(
+        self, *, after: str | None = None, owner: str | None = None, timeout: float | None = None
+    ) -> AsyncIterator[Event]:
+        """Follow the ends of jobs, oldest first, until there is none for `timeout` seconds."""
+        for page in calls.event_pages(self._session, after, owner, timeout):
+            for event in (await page).events:
+                yield as_event(event)
+
+    async def cancel(self, job_id: str) -> Job:
+        """Stop the job. One that has ended is returned unchanged."""
+        return as_job(await calls.change(self._session, "cancel", job_id))
+
+    async def retry(self, job_id: str) -> Job:
+        """Queue again what a failed job gave up on. Any other job is returned unchanged."""
+        return as_job(await calls.change(self._session, "retry", job_id))
+
+    async def delete(self, job_id: str) -> None:
+        """Remove the job now, and free its key."""
+        await calls.delete(self._session, job_id)
+
+    async def status(self) -> ServiceStatus:
+        """Live workers, the backlog and the latest failed jobs."""
+        return ServiceStatus.model_validate(await calls.status(self._session))
+
+    async def _listed(self, wanted: Filter) -> AsyncIterator[Job]:
+        for page in calls.job_pages(self._session, wanted):
+            for job in (await page).jobs:
+                yield as_job(job)
+
+
+def as_job(record: JobRecord) -> Job:
+    return Job.model_validate(record.as_dict(Rules.as_stored(record.rules)))
+
+
+def as_event(record: EventRecord) -> Event:
+    return Event.model_validate(record.as_dict(as_job(record.job)))
+
+
+def _ids(ids: Iterable[str]) -> list[str]:
+    if isinstance(ids, str):
+        raise BadInputError("jobs takes a list of ids; for one id, use job")
+    return list(ids)
+
+
+def _ended(session: Session, reading: Reading) -> Job:
+    if not reading.job.ended:
+        raise results.unfinished(session, reading.job)
+    return as_job(reading.job)

@@ -22,7 +22,7 @@ from sudokuq.formats.fpuzzles.finding import is_puzzle
 from sudokuq.formats.own_rules.loose import stated_rules
 from sudokuq.reports.times import timestamp
 from sudokuq.rules.constraints import parse_constraints
-from sudokuq.rules.options import NO_RULES, RuleOptions
+from sudokuq.rules.options import NO_RULES, RuleOptions, reported_rules
 from sudokuq.rules.ruleset import CACHED_RULES
 
 _Moment = Annotated[
@@ -63,8 +63,10 @@ class Rules(_Frozen):
     constraints: tuple[Constraint, ...] = Field(default=(), exclude_if=lambda found: not found)
 
     @classmethod
-    def as_stored(cls, rules: dict[str, Any]) -> Self:
+    @lru_cache(CACHED_RULES)
+    def as_stored(cls, spec: str) -> Self:
         """Not checked again, so that a job with the rules of a newer release can be polled."""
+        rules = reported_rules(spec)
         constraints = tuple(map(Constraint.model_validate, rules.get("constraints", ())))
         box = rules["box"] and tuple(rules["box"])
         return cls.model_construct(None, **rules | {"box": box, "constraints": constraints})

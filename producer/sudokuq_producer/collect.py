@@ -1,11 +1,12 @@
 """Following a job from the command line, and printing what it found."""
 
-from sudokuq.errors import WaitTimeoutError
-from sudokuq.flows import results
-from sudokuq.flows.driver import follow
-from sudokuq.flows.session import Session
+from math import inf
+
+from sudokuq.errors import JobCancelledError, JobFailedError, WaitTimeoutError
 from sudokuq.ledger.records import JobRecord
 from sudokuq.rules.outcomes import Counts
+from sudokuq.session import Session
+from sudokuq.session.results import CHUNKS_PER_READ, Read, block_of, follow
 from sudokuq_producer.exits import Exit
 from sudokuq_producer.output import Output
 from sudokuq_producer.output_options import OutputOptions
@@ -16,20 +17,17 @@ def collect(
     session: Session, job_id: str, shown: OutputOptions, timeout: float | None, lasting: bool = True
 ) -> Exit:
     """Print what is ready within `timeout`. A `lasting` job can be read again afterwards."""
-    output, waiter = Output(shown), results.Waiter(session, timeout)
-    trouble: Exception | None = None
+    output, trouble = Output(shown), None
     try:
-        if output.needs_all:
-            for job, _, block in follow(session, results.blocks(session, job_id, waiter)):
-                if block:
-                    output.verdicts(block)
-                done = block.start + block.labels.count if block else job.checked
+        for read in follow(session, job_id, timeout, CHUNKS_PER_READ * output.needs_all):
+            job, chunks, _ = read.result()
+            for block in (block_of(job, stored) for stored in chunks.values()):
+                output.verdicts(block)
+                done = block.start + block.labels.count
                 terminal.progress("collecting", done, done / job.total)
-        else:
-            for job in follow(session, results.until_ended(session, job_id, waiter)):
+            if not output.needs_all:
                 terminal.progress("checking", job.checked, job.checked / job.total)
-        trouble = job.incomplete_error()
-    except WaitTimeoutError as error:
+    except (WaitTimeoutError, JobFailedError, JobCancelledError) as error:
         trouble = error
     if not output.needs_all:
         _list_findings(session, job, output)
@@ -41,15 +39,14 @@ def collect(
 
 def _list_findings(session: Session, job: JobRecord, output: Output) -> None:
     """Read only as far as the text report goes."""
-    if not output.wants_more(_counts(job)):
-        return
-    for _, _, block in follow(
-        session, results.blocks(session, job.id, results.Waiter(session, None))
-    ):
-        if block:
-            output.verdicts(block)
-        if block is None or not output.wants_more(_counts(job)):
+    number = 0
+    while number < job.chunks and output.wants_more(_counts(job)):
+        read = Read(session, job.id, range(number, number + 1), deadline=inf, is_long=True)
+        if (reading := read.result()).next == number:
             return
+        for stored in reading.chunks.values():
+            output.verdicts(block_of(job, stored))
+        number = reading.next
 
 
 def _counts(job: JobRecord) -> Counts:

@@ -4,11 +4,10 @@ import json
 import sys
 from collections.abc import Sequence
 
-from sudokuq.checking import VerdictBlock
+from sudokuq.checking import VerdictBlock, count_selected
 from sudokuq.reports import csv, jsonl
 from sudokuq.reports.github import Annotator
 from sudokuq.reports.groups import Groups
-from sudokuq.reports.selection import count_selected, select
 from sudokuq.reports.text import TextReport
 from sudokuq.rules.outcomes import Counts
 from sudokuq_producer.exits import Exit
@@ -55,7 +54,7 @@ class Output:
             self._groups.add(block)
         if self._streams:
             self._begin(block.labels.heading.kept)
-            for lines in self._render(block, select(block, self._only)):
+            for lines in self._render(block, block.select(self._only)):
                 terminal.write(lines)
         elif not (self._summary or self._text.full):
             terminal.print(*self._text.render(block))

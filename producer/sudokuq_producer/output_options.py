@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from sudokuq.checking import Only, parse_only
 from sudokuq.errors import BadInputError
-from sudokuq.reports.selection import Only, parse_only
 
 
 class OutputOptions(NamedTuple):

@@ -5,7 +5,6 @@ import pytest
 from sudokuq.checking import check_stream
 from sudokuq.formats.python import stream_of
 from sudokuq.reports import csv, jsonl
-from sudokuq.reports.selection import select
 from sudokuq.rules.options import RuleOptions
 from tests.support.boards import SOLVED, VALID
 from tests.support.feed import ONE_OF_EACH
@@ -31,8 +30,6 @@ MANY_UNITS = ["diagonal", "disjoint", "anti-knight", "anti-king"]
 def test_pieces_are_bounded_in_bytes(report, boards, variants, more):
     rules = RuleOptions.checked(None, None, variants, None)
     blocks = check_stream(stream_of(boards, rules, **more))
-    pieces = [
-        piece for block in blocks for piece in report.render_lines(block, select(block, None))
-    ]
+    pieces = [piece for block in blocks for piece in report.render_lines(block, block.select(None))]
     assert max(map(len, pieces)) < 1 << 20
     assert b"".join(pieces).count(b"\n") == len(boards)

@@ -27,7 +27,7 @@ def test_several_processes_serve_are_replaced_and_end_with_their_parent(deploy, 
         assert answer.status_code == 202
         frozen.resume()
     first.kill()
-    eventually(lambda: "starting another" in http.process.log)
+    eventually(lambda: not first.is_running())
     children = eventually(lambda: len(found := serving(http)) == 2 and found)
     http.process.popen.send_signal(ending)
     assert http.process.popen.wait(30) == (0 if ending == signal.SIGTERM else -9)

@@ -54,7 +54,7 @@ def test_a_write_straight_after_a_demotion_goes_to_the_new_master(
     own_redis, deploy, resources, monkeypatch
 ):
     """With no time to ask for the role, only the refusal tells; Redis 6.2 wraps it."""
-    monkeypatch.setattr("sudokuq.ledger.link._ROLE_TRUSTED_SECONDS", 3600)
+    monkeypatch.setattr("sudokuq.ledger.server._ROLE_TRUSTED_SECONDS", 3600)
     pair = Pair(*(own_redis(*QUICK_SYNC, name=OLDEST_REDIS) for _ in range(2)))
     proxy = resources.enter_context(LossyProxy(pair.master.port))
     client = deploy(pair.master, redis_url=proxy.url).client

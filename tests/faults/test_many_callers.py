@@ -8,9 +8,8 @@ from random import Random
 import pytest
 
 from sudokuq import AsyncClient, SudokuqError, validate_many
-from sudokuq.flows.flow import Ask
-from sudokuq.flows.merging import ThreadMerger
 from sudokuq.ledger.scripts import load_script
+from sudokuq.session.batcher import Request
 from tests.support.boards import INVALID, VALID, as_lines, generate
 from tests.support.deployment import dumped
 from tests.support.processes import eventually
@@ -121,7 +120,7 @@ def test_callers_share_calls_and_need_no_subscription_each(proxied, async_client
 
     async def run():
         async with async_client:
-            while not async_client._session.listener.inbox.listening:
+            while not async_client._session.watcher.inbox:
                 await round_trip()
             deployment.redis.admin.config_resetstat()
             return await asyncio.gather(*(round_trip() for _ in range(200)))
@@ -170,18 +169,15 @@ def test_a_full_backlog_refuses_only_the_callers_that_do_not_fit(deploy):
 
 
 @pytest.mark.parametrize("ending", ["cancel", "delete", "a cut connection"])
-def test_a_job_that_is_expected_in_the_inbox_wakes_its_waiter_however_it_ends(
-    proxied, ending, monkeypatch
-):
+def test_a_job_that_is_expected_in_the_inbox_wakes_its_waiter_however_it_ends(proxied, ending):
     (deployment, _), client = proxied, proxied[0].client
-    monkeypatch.setattr("sudokuq.flows.results.Waiter.__init__.__defaults__", (3600,))
-    inbox = client._session.listener.inbox
+    watcher, client._session.recheck_seconds = client._session.watcher, 3600
     with ThreadPoolExecutor() as threads:
         threads.submit(client.wait, (first := client.submit([VALID])).id, timeout=30)
-        eventually(lambda: client._session.listener.open_inbox().listening)
+        eventually(lambda: client.submit([VALID]) and watcher.inbox)
         job = client.submit([VALID])
         waiting = threads.submit(client.wait, job.id, timeout=60)
-        eventually(lambda: inbox._expected[job.id].wakes)
+        eventually(lambda: watcher._own[job.id].waiting)
         if ending == "a cut connection":
             deployment.redis.admin.client_kill_filter(_type="pubsub")
         deployment.run("delete" if ending == "delete" else "cancel", job.id)
@@ -194,7 +190,7 @@ def test_a_job_that_is_expected_in_the_inbox_wakes_its_waiter_however_it_ends(
 
 def test_what_the_inbox_says_is_what_a_read_would_say(service):
     client = service.client
-    while not client._session.listener.inbox.listening:
+    while not client._session.watcher.inbox:
         client.wait(client.submit([VALID]).id)
     for boards, ids in (
         ([VALID], None),
@@ -207,35 +203,31 @@ def test_what_the_inbox_says_is_what_a_read_would_say(service):
         job = client.submit(boards, ids=ids)
         assert dumped(client.verdicts(job.id)) == dumped(client.verdicts(job.id))
     job = client.submit([VALID])
-    eventually(lambda: not client._session.listener.inbox.expects(job.id), every=0.001)
+    eventually(lambda: client._session.watcher._own[job.id].end, every=0.001)
     client.delete(job.id)
     with pytest.raises(SudokuqError, match="there is no job"):
         client.wait(job.id)
 
 
-def test_ctrl_c_in_the_thread_that_makes_the_call_lets_the_others_try_again(deploy):
-    merger, release = ThreadMerger(deploy().ledger), threading.Event()
+def test_ctrl_c_in_a_thread_that_makes_its_own_call_leaves_the_others_theirs(deploy):
+    batcher, release = deploy().client._session.reads, threading.Event()
 
-    def plural(ledger, items):
-        release.wait(30)
-        if "interrupted" in items:
-            raise KeyboardInterrupt
-        return items
+    class Echo(Request):
+        @classmethod
+        def send(cls, ledger, batch):
+            if threading.current_thread().name.startswith("caller"):
+                release.wait(30)
+                raise KeyboardInterrupt
+            return [len(batch)] * len(batch)
 
-    def call(item):
-        merger.ask(ask := Ask(plural, item))
-        return ask.result()
-
-    with ThreadPoolExecutor() as threads:
-        calls = []
-        for waiting, item in enumerate(["ahead", "interrupted", "with it"]):
-            calls.append(threads.submit(call, item))
-            eventually(lambda waiting=waiting: merger._calls and len(merger._waiting) == waiting)
+    with ThreadPoolExecutor(thread_name_prefix="caller") as threads:
+        interrupted = threads.submit(Echo(batcher, None).result)
+        eventually(lambda: batcher._calls)
+        others = [threads.submit(Echo(batcher, None).result) for _ in range(2)]
+        eventually(lambda: len(batcher._queue) == 2)
         release.set()
-        assert calls[0].result(30) == "ahead"
-        assert isinstance(calls[1].exception(30), KeyboardInterrupt)
-        assert type(calls[2].exception(30)).__name__ == "ReplyLostError"
-    assert call("later") == "later"
+        assert isinstance(interrupted.exception(30), KeyboardInterrupt)
+        assert [other.result(30) for other in others] == [2, 2]
 
 
 def test_waiters_do_not_each_ask_whether_a_worker_is_alive(proxied, async_client, caplog):

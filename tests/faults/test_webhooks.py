@@ -10,7 +10,7 @@ import pytest
 
 from sudokuq import validate_many
 from sudokuq_producer.local.processes import free_port, is_listening
-from sudokuq_producer.notifier.receiver import _seconds_in
+from sudokuq_producer.notifier import _seconds_in
 from tests.support.boards import INVALID, VALID
 from tests.support.deployment import dumped, sudokuq
 from tests.support.processes import DURABLE, ROOT, eventually
@@ -25,7 +25,7 @@ def receiver(resources):
 @pytest.fixture
 def impatient(run_first):
     """The variables that make a notifier wait 1 s for an answer."""
-    code = "from sudokuq_producer.notifier import receiver; receiver.ANSWER_SECONDS = 1"
+    code = "from sudokuq_producer import notifier; notifier.ANSWER_SECONDS = 1"
     return run_first(code)
 
 

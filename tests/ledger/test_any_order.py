@@ -51,7 +51,7 @@ class Ledger(RuleBasedStateMachine):
 
     def new_job(self, chunks):
         key, placement = f"job{len(self.jobs)}", self.ledger.placement
-        name = placement.new_job_id("bulk", tags.scoped_key(key, None), b"." + key.encode())
+        name = placement.new_job_id("bulk", tags.scoped_key(key, None))[:2] + key
         self.jobs.append(Model(name, chunks_of(name, chunks, key=key)))
         return self.jobs[-1]
 
@@ -131,7 +131,7 @@ class Ledger(RuleBasedStateMachine):
     @rule(pick=any_one, action=st.sampled_from(["cancel", "retry", "retry", "delete"]))
     def change(self, pick, action):
         if (job := self.job(pick)).accepted:
-            before = jobs.record(self.ledger, job.id)
+            before = jobs.records(self.ledger, [job.id])[0]
             after = jobs.change(self.ledger, action, job.id)
             job.gone = action == "delete"
             job.cancelled |= action == "cancel" and not before.ended
@@ -148,12 +148,15 @@ class Ledger(RuleBasedStateMachine):
     @invariant()
     def counts_add_up(self):
         unchecked = 0
-        readings = jobs.read(self.ledger, [(job.id, range(len(job.chunks))) for job in self.jobs])
+        readings = jobs.read(self.ledger, [(job.id, jobs.NO_CHUNKS) for job in self.jobs])
         for job, reading in zip(self.jobs, readings, strict=True):
             assert isinstance(reading, jobs.Reading) == job.accepted
             if job.accepted:
-                record, stored = reading
-                checked = sum(chunk is not None for chunk in stored)
+                each = [(job.id, range(n, n + 1)) for n in range(len(job.chunks))]
+                record, checked = (
+                    reading.job,
+                    sum(len(r.chunks) for r in jobs.read(self.ledger, each)),
+                )
                 assert (record.valid, record.invalid, record.malformed) == (checked,) * 3
                 assert (record.state == "done") == (record.checked == record.total)
                 assert (record.state == "cancelled") == job.cancelled
@@ -168,7 +171,7 @@ class Ledger(RuleBasedStateMachine):
             by_hand.expire_leases(self.here)
             by_hand.drain(self.here)
             for job in (job for job in self.jobs if job.accepted):
-                record = jobs.record(self.ledger, job.id)
+                record = jobs.records(self.ledger, [job.id])[0]
                 assert record.ended
                 if record.state == "done":
                     found = [(v.index, v.status) for v in self.here.client.verdicts(job.id)]

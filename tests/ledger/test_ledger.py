@@ -135,7 +135,7 @@ def test_one_refusal_in_a_call_touches_no_other_job(here):
     a, b, c, d, half = uploads.submit(here.ledger, [*chunks, chunks_of("e", 2)[1]])
     assert (a.id, b.code, c.id, d.id, half.code) == ("a", "key_conflict", "a", "d", "unavailable")
     unknown, known = jobs.read(here.ledger, [("b", range(1)), ("d", range(1))])
-    assert (unknown.code, known) == ("unknown_job", (d, [None]))
+    assert (unknown.code, known) == ("unknown_job", (d, {}, 0))
 
 
 def test_a_call_may_hold_a_chunk_twice_and_more_than_there_is_room_for(deploy, server):

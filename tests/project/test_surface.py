@@ -40,8 +40,9 @@ def python_surface():
         elif issubclass(value, BaseModel):
             yield from (f"{name}.{field}" for field in value.model_fields)
         else:
-            for member, function in vars(value).items():
-                if inspect.isfunction(function) and (member[0] != "_" or member.endswith("__")):
+            for member, function in inspect.getmembers(value, inspect.isfunction):
+                is_public = member[0] != "_" or member.endswith("__")
+                if is_public and function.__module__.startswith("sudokuq"):
                     yield from parameters(f"{name}.{member}", function)
     yield from (f"error {kind.code}" for kind in sudokuq.SudokuqError.__subclasses__())
     yield from parameters(f"task {VALIDATE_TASK}", tasks.validate)

@@ -199,5 +199,5 @@ def test_help_is_light_and_has_an_example(command):
 def test_submitting_plain_text_loads_no_other_reader_and_no_report(deploy):
     env = deploy().env | {"PYTHONPROFILEIMPORTTIME": "1"}
     loaded = sudokuq("submit", stdin=MIXED, env=env).stderr
-    assert "sudokuq.flows.upload" in loaded
+    assert "sudokuq.session.upload" in loaded
     assert not re.findall(r"sudokuq\S*\.(excel|parquet|documents|searching|github)\b", loaded)

@@ -165,11 +165,9 @@ def test_cancel(deploy):
     assert deployment.job_keys() == [deployment.keys_of(job.id).job + job.id]
 
 
-def test_waiters_are_notified_and_do_not_poll(deploy, monkeypatch):
-    from sudokuq.flows import results
-
-    monkeypatch.setattr(results.Waiter.__init__, "__defaults__", (3600,))
+def test_waiters_are_notified_and_do_not_poll(deploy):
     deployment = deploy()
+    deployment.client._session.recheck_seconds = 3600
     job = deployment.client.submit([VALID])
     deployment.worker(wait=False)
     assert deployment.client.wait(job.id).state == "done"

@@ -8,7 +8,7 @@ from typing import Any
 from celery import bootsteps
 from celery.worker import consumer, state
 
-from sudokuq.flows.outages import RETRY_SECONDS
+from sudokuq.session.batcher import RETRY_SECONDS
 from sudokuq_worker.process import log
 
 # Advice to cancel tasks when the connection is lost, which ours do not need.

@@ -5,8 +5,8 @@ import math
 import threading
 from dataclasses import dataclass
 
-from sudokuq.flows.session import Session
 from sudokuq.ledger.server import Server
+from sudokuq.session import Session
 from sudokuq.settings import Settings
 
 log = logging.getLogger("sudokuq_worker")
@@ -23,7 +23,7 @@ keys = session.ledger.keys
 
 def hub_server() -> Server:
     """The Redis that has Celery's lists."""
-    return session.ledger.link.master_of(keys.slot)
+    return session.in_this_process().ledger.link.master_of(keys.slot)
 
 
 @dataclass

@@ -1,83 +1,76 @@
 """The two tasks: a wake-up to work on jobs, and one board for any Celery client."""
 
+import math
 import time
-from functools import lru_cache, partial
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from celery import Task
 
 import sudokuq
-from sudokuq.errors import PartitionAwayError, RedisAwayError, SudokuqError
-from sudokuq.flows.driver import finish
-from sudokuq.flows.flow import Deadline, Flow
-from sudokuq.flows.outages import retry_while_away
+from sudokuq.errors import PartitionAwayError, SudokuqError
 from sudokuq.ledger import claims
 from sudokuq.ledger.keys import CLAIM_SIZE
+from sudokuq.ledger.ledger import Ledger
 from sudokuq_worker.leases import leases
 from sudokuq_worker.process import log, session
 from sudokuq_worker.self_test import NO_JOB
 
+T = TypeVar("T")
 # How long small jobs may gather for a task that is asked back soon.
 GATHER_SECONDS = 0.004
 # For this long a task goes on claiming while work waits. A worker can stop only between tasks.
 TASK_SECONDS = 0.25
 
 
-class _PassedOverError(Exception):
-    """The partition is away, and others may have work."""
-
-
 def wake_up(task: Task, job_id: str, number: int) -> None:
     """Claim, check, commit. Whatever goes wrong on the way, the sweeper sends the work again."""
-    most, going_on = 0 if job_id == NO_JOB else CLAIM_SIZE, Deadline(TASK_SECONDS)
+    most, stop_at = 0 if job_id == NO_JOB else CLAIM_SIZE, time.monotonic() + TASK_SECONDS
+    hub, claim_id = session.in_this_process().ledger.hub, task.request.id
     try:
-        with leases.holding(task.request.id):
-            while True:
-                work = _work(task.request.id, f"{job_id}:{number}", most, going_on.left > 0)
-                again = finish(session, work)
-                if again == "no":
-                    break
+        with leases.holding(claim_id):
+            again = "now"
+            while again != "no":
                 if again == "soon":
                     time.sleep(GATHER_SECONDS)
+                again = _work(claim_id, f"{job_id}:{number}", most, time.monotonic() < stop_at)
     except SudokuqError as error:
         if job_id != NO_JOB:
             log.warning("left a claim to the sweeper: %s", error)
         raise  # For the self-test to see.
     finally:
-        session.ledger.hub.tell(leaving=True)
+        hub.tell(leaving=True)
 
 
-def _work(claim_id: str, named_chunk: str, most: int, may_return: bool) -> Flow[str]:
-    """Yields when to claim again."""
-    ledger, whenever = session.ledger, Deadline(None)
-    choose = partial(ledger.hub.next_turn, may_return) if most else ledger.hub.any_turn
-    if not (turn := (yield from retry_while_away(session, choose, whenever))):
-        yield "no"
-        return
-    take = partial(
-        claims.claim, ledger, turn, claim_id, leases.seconds, named_chunk, most, may_return
-    )
-    try:
-        claim = yield from retry_while_away(session, take, whenever, _pass_over)
-    except _PassedOverError:
-        yield "now" if may_return else "no"
-        return
+def _work(claim_id: str, named_chunk: str, most: int, may_return: bool) -> claims.Again:
+    """Gives when to claim again."""
+    hub = session.ledger.hub
+    if not (turn := _patiently(lambda _: hub.next_turn(may_return) if most else hub.any_turn())):
+        return "no"
+
+    def take(ledger: Ledger) -> claims.Claim | None:
+        with suppress(PartitionAwayError):  # Other partitions may have work.
+            return claims.claim(
+                ledger, turn, claim_id, leases.seconds, named_chunk, most, may_return
+            )
+        return None
+
+    if (claim := _patiently(take)) is None:
+        return "now" if may_return else "no"
     for job_id, unknown in claim.set_aside:
         _warn_once(job_id, unknown)
     with leases.computing(claim_id):
         finished = claims.check_claimed(claim.chunks)
     if finished:
-        failed = yield from retry_while_away(
-            session, lambda: claims.commit(ledger, claim, finished), whenever
-        )
-        for job_id in failed:
+        for job_id in _patiently(lambda ledger: claims.commit(ledger, claim, finished)):
             log.error("job %s failed", job_id)
-    yield claim.again
+    return claim.again
 
 
-def _pass_over(error: RedisAwayError) -> None:
-    if isinstance(error, PartitionAwayError):
-        raise _PassedOverError
+def _patiently(call: Callable[[Ledger], T]) -> T:
+    return session.call(call, deadline=math.inf).result()
 
 
 @lru_cache(1024)

@@ -6,7 +6,6 @@ from itertools import chain
 
 from sudokuq.errors import ReadOnlyError, UnavailableError, WrongKindError
 from sudokuq.ledger.ledger import Ledger
-from sudokuq.ledger.link import Link
 from sudokuq.ledger.server import Server
 from sudokuq.settings import Settings
 
@@ -41,9 +40,9 @@ def _warnings_of(server: Server) -> list[str]:
     return [*rights, *_about_the_server(server)]
 
 
-def _about_the_server(link: Link) -> Iterator[str]:
+def _about_the_server(server: Server) -> Iterator[str]:
     """Says nothing about what it cannot see: hosted servers often hide CONFIG."""
-    text = (link.ask(b"INFO") or b"").decode(errors="replace")
+    text = (server.ask(b"INFO") or b"").decode(errors="replace")
     info = dict(line.split(":", 1) for line in text.splitlines() if ":" in line)
     version = re.match(r"(\d+)\.(\d+)", info.get("redis_version", ""))
     needed = OLDEST_IN_A_CLUSTER if info.get("cluster_enabled") == "1" else OLDEST_REDIS
@@ -53,7 +52,7 @@ def _about_the_server(link: Link) -> Iterator[str]:
     if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
         yield f"Redis evicts keys (maxmemory-policy {policy}), so jobs can vanish; set noeviction"
     if info.get("aof_enabled") == "0":
-        snapshots = link.ask(b"CONFIG", b"GET", b"save")
+        snapshots = server.ask(b"CONFIG", b"GET", b"save")
         if snapshots == [b"save", b""]:
             yield "Redis persists nothing, so a restart loses every job; set appendonly yes"
         elif snapshots:

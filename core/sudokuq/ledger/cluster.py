@@ -46,7 +46,7 @@ class Cluster:
     def __init__(self, url: str, keys: Keys) -> None:
         self._url, self._keys = ClusterUrl.read(url), keys
         self.address = f"the cluster {self._url}"
-        self._topology, self._closings = Topology(self._url), 0
+        self._topology, self._closings = Topology(self._url, keys), 0
         self._servers: dict[Node, Server] = {}
         self._threads = ThreadPoolExecutor(_THREADS, "sudokuq-cluster")
         self._stuck_at: dict[int, float] = {}

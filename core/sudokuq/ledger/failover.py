@@ -36,6 +36,7 @@ class MasterConnection(AbstractConnection):
     """Hangs up when its server refuses a write, or when the Sentinels name another master."""
 
     sentinels: "Sentinels | None" = None
+    role_asked_at = float("-inf")
 
     @property
     def outdated(self) -> bool:

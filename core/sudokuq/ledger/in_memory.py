@@ -1,9 +1,11 @@
-"""fakeredis as a server: behind `memory://`, and on a port where there is no redis-server."""
+"""fakeredis as a server, behind `memory://` and where there is no redis-server, and its worker."""
 
 import os
+import secrets
 import select
 import socket
 import threading
+from contextlib import suppress
 from itertools import count
 from socketserver import StreamRequestHandler
 from typing import Any
@@ -11,11 +13,20 @@ from typing import Any
 from redis import ConnectionPool
 from redis.connection import UnixDomainSocketConnection
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, UnavailableError
+from sudokuq.ledger import claims, upkeep
+from sudokuq.ledger.failover import MasterConnection
+from sudokuq.ledger.hub import Turn
+from sudokuq.ledger.keys import LANES
+from sudokuq.ledger.ledger import Ledger
+from sudokuq.settings import Settings
 
 _servers: dict[tuple[int, str], Any] = {}
 _making = threading.Lock()
 _numbers = count()
+_POLL_SECONDS = 0.25
+# It cannot die without its Redis, so no lease need ever run out.
+_LEASE_SECONDS = 3600
 
 
 class _PatientWriter:
@@ -66,7 +77,7 @@ def memory_pool(url: str, **options: Any) -> ConnectionPool:
             _servers[place].socket.close()
     server = _servers[place]
 
-    class Connection(UnixDomainSocketConnection):
+    class Connection(UnixDomainSocketConnection, MasterConnection):
         def _connect(self) -> socket.socket:
             ours, theirs = socket.socketpair()
             ours.settimeout(self.socket_timeout)
@@ -74,3 +85,34 @@ def memory_pool(url: str, **options: Any) -> ConnectionPool:
             return ours
 
     return ConnectionPool(Connection, path=url, **options)
+
+
+class InMemoryWorker:
+    """A thread that sweeps, claims and commits as any other worker does."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._ledger, self._name = Ledger(settings), secrets.token_hex(8)
+        self._stopped = threading.Event()
+        self._sweep()  # So that the first status counts it.
+        threading.Thread(target=self._run, name="sudokuq-memory", daemon=True).start()
+
+    def close(self) -> None:
+        self._stopped.set()
+
+    def _run(self) -> None:
+        ledger, turn = self._ledger, Turn(self._ledger.partitions[0])
+        queues = [ledger.keys.queue + lane for lane in LANES]
+        while not self._stopped.is_set():
+            with suppress(UnavailableError):
+                if ledger.send(turn.partition, ("BRPOP", *queues, _POLL_SECONDS))[0]:
+                    claim = claims.claim(ledger, turn, secrets.token_hex(8), _LEASE_SECONDS)
+                    claims.commit(ledger, claim, claims.check_claimed(claim.chunks))
+                else:
+                    self._sweep()
+        upkeep.sign_off(ledger, self._name)
+        ledger.link.close()
+
+    def _sweep(self) -> None:
+        heartbeat = upkeep.Heartbeat(self._name, _LEASE_SECONDS, {}, _LEASE_SECONDS)
+        while upkeep.sweep(self._ledger, heartbeat).more:
+            pass

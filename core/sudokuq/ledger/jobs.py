@@ -27,8 +27,10 @@ class Stored(NamedTuple):
 
 class Reading(NamedTuple):
     job: JobRecord
-    #: None for a chunk that is not checked.
-    chunks: list[Stored | None]
+    #: By their numbers. Only a job that has ended is read past a chunk that is not checked.
+    chunks: dict[int, Stored]
+    #: The number of the chunk to read next.
+    next: int
 
 
 def read(ledger: Ledger, wanted: Sequence[Wanted]) -> list[Reading | SudokuqError]:
@@ -36,16 +38,8 @@ def read(ledger: Ledger, wanted: Sequence[Wanted]) -> list[Reading | SudokuqErro
     readings: list[Reading | SudokuqError] = []
     for start in range(0, len(wanted), _JOBS_PER_TRIP):
         some = wanted[start : start + _JOBS_PER_TRIP]
-        readings += ledger.send_for_jobs(some, _reads, _readings)
+        readings += ledger.send_for_jobs([job_id for job_id, _ in some], some, _reads, _readings)
     return readings
-
-
-def read_one(ledger: Ledger, job_id: str, numbers: range = NO_CHUNKS) -> Reading:
-    return unless_error(read(ledger, [(job_id, numbers)])[0])
-
-
-def record(ledger: Ledger, job_id: str) -> JobRecord:
-    return read_one(ledger, job_id).job
 
 
 def records(ledger: Ledger, job_ids: Sequence[str]) -> list[JobRecord | None]:
@@ -107,22 +101,24 @@ def _fields(numbers: range) -> tuple[bytes, ...]:
 def _reading(
     ledger: Ledger, job_id: str, numbers: range, values: list[Any], own_values: Iterator[Any]
 ) -> Reading | SudokuqError:
-    chunks: list[Stored | None] = []
-    in_hash = iter(values[len(RECORD_FIELDS) :])
+    chunks, in_hash = {}, iter(values[len(RECORD_FIELDS) :])
     for number in numbers:
         own_verdicts, own_labels = next(own_values), next(own_values)
         verdicts, labels = next(in_hash) or own_verdicts, next(in_hash) or own_labels
         # Only a first chunk can do without labels, since they say where the chunk starts.
-        checked = verdicts and (labels or number == 0)
-        chunks.append(Stored(verdicts, labels or b"") if checked else None)
+        if verdicts and (labels or number == 0):
+            chunks[number] = Stored(verdicts, labels or b"")
     job = JobRecord.parse(job_id, values[: len(RECORD_FIELDS)])
     if isinstance(job, SudokuqError):
         return job
+    stop = max(numbers.start, min(numbers.stop, job.chunks))
+    gap = next((number for number in range(numbers.start, stop) if number not in chunks), stop)
+    if not job.ended:
+        return Reading(job, {number: chunks[number] for number in range(numbers.start, gap)}, gap)
     # A gap may also mean that the job went between the two commands, or that a key was evicted.
-    has_gap = job.ended and None in chunks[: max(0, job.chunks - numbers.start)]
-    if has_gap and (job.state == "done" or records(ledger, [job_id]) == [None]):
+    if gap < stop and (job.state == "done" or records(ledger, [job_id]) == [None]):
         return unknown_job(job_id)
-    return Reading(job, chunks)
+    return Reading(job, chunks, stop)
 
 
 def _safe(job_id: str) -> str:

@@ -4,7 +4,6 @@ The operations are in `uploads`, `jobs`, `claims` and `upkeep`. Each is safe to 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import copy
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,8 +18,7 @@ from sudokuq.ledger.scripts import Script
 from sudokuq.ledger.server import Outcome, Server
 from sudokuq.settings import Settings
 
-#: Its first field is a job's id.
-Item = TypeVar("Item", bound=tuple[Any, ...])
+Item = TypeVar("Item")
 T = TypeVar("T")
 
 
@@ -56,19 +54,19 @@ class Ledger:
 
     def send_for_jobs(
         self,
+        job_ids: Sequence[str],
         items: Sequence[Item],
         commands_for: Callable[["Ledger", Partition, list[Item]], Sequence[Command]],
         results_of: Callable[["Ledger", list[Item], list[Any]], Iterator[T]],
     ) -> list[T | SudokuqError]:
         """A result for each item, in order. A partition's error is the result of its own items."""
-        homes = []
+        homes = list(map(self.placement.of_job, job_ids))
         groups: dict[Partition, list[Item]] = {}
-        for item in items:
-            homes.append(home := self.placement.of_job(item[0]))
+        for home, item in zip(homes, items, strict=True):
             groups.setdefault(home, []).append(item)
         outcomes = self.send_each({p: commands_for(self, p, some) for p, some in groups.items()})
         results: dict[Partition, Iterator[T | SudokuqError]] = {
-            partition: map(copy, repeat(outcome))
+            partition: repeat(outcome)
             if isinstance(outcome, SudokuqError)
             else results_of(self, groups[partition], outcome)
             for partition, outcome in outcomes.items()

@@ -3,10 +3,12 @@
 One server has one, without a tag. Nothing here may change, since it says where stored jobs are.
 """
 
+import itertools
 import secrets
 import threading
 import time
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
 from sudokuq.ledger.exchange import Command
@@ -42,6 +44,9 @@ class Placement:
         self._partitions, self._lock = partitions, threading.Lock()
         self._current, self._jobs_in_a_row = secrets.randbelow(len(partitions)), 0
         self._avoided_until = [0.0] * len(partitions)
+        # Asking the system for randomness gives up the GIL, and a busy event loop would then wait
+        # for it at every job. So a secret is drawn once.
+        self._secret, self._numbers = secrets.token_bytes(32), itertools.count()
 
     def of_job(self, job_id: str) -> Partition:
         """By the id's first byte. Anything else names nothing, wherever we look for it."""
@@ -53,8 +58,14 @@ class Placement:
     def of_key(self, scoped_key: str) -> Partition:
         return self._partitions[int(scoped_key[-8:], 16) % len(self._partitions)]
 
-    def new_job_id(self, lane: Lane, scoped_key: str | None, random: bytes) -> str:
-        """One that names the partition of the job's key, or else the one whose turn it is."""
+    def new_job_id(self, lane: Lane, scoped_key: str | None) -> str:
+        """One that names the partition of the job's key, or else the next one in the round.
+
+        Where the gateway has no token, an id is a job's only secret.
+        """
+        # The time keeps two copies of a virtual machine apart.
+        unique = b"%d %d" % (next(self._numbers), time.time_ns())
+        random = blake2b(unique, digest_size=12, key=self._secret).digest()
         if scoped_key:
             number = self.of_key(scoped_key).number
         else:

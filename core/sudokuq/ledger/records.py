@@ -86,6 +86,11 @@ class JobRecord(NamedTuple):
     def ended(self) -> bool:
         return self.state in END_STATES
 
+    def done(self, counts: Counts, finished_ms: int) -> "JobRecord":
+        return JobRecord._make(
+            (self.id, "done", *self[2:4], *counts, *self[9:12], finished_ms, *self[13:])
+        )
+
     def as_dict(self, rules: object = None) -> dict[str, Any]:
         """The job as users see it. `rules` are its rules, for a caller that has them ready."""
         failed, ended = self.state == "failed", self.ended

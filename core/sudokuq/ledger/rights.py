@@ -1,15 +1,17 @@
 """What the Redis user may do. Lua does not roll back, so a script must not start without them."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from redis.exceptions import NoPermissionError
 
 from sudokuq.errors import DeniedError
 from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import Keys
-from sudokuq.ledger.link import Link
 from sudokuq.ledger.scripts import Script
+
+if TYPE_CHECKING:
+    from sudokuq.ledger.server import Server
 
 # The commands of the scripts and of their callers, each with the fewest arguments that it takes.
 _READS = {
@@ -78,16 +80,16 @@ class _Trial(NamedTuple):
 
 
 class Rights:
-    """Tried once, and again whenever the link has hung up."""
+    """Tried once, and again whenever the server has hung up."""
 
-    def __init__(self, link: Link, keys: Keys) -> None:
-        self._link, self._keys = link, keys
+    def __init__(self, server: "Server", keys: Keys) -> None:
+        self._server, self._keys = server, keys
         self._known: tuple[int, list[Right]] | None = None
 
     def missing(self, anew: bool = False) -> list[Right]:
         known = self._known
-        if anew or known is None or known[0] != self._link.generation:
-            known = self._known = (self._link.generation, self._try())
+        if anew or known is None or known[0] != self._server.generation:
+            known = self._known = (self._server.generation, self._try())
         return known[1]
 
     def warnings(self) -> list[str]:
@@ -113,7 +115,7 @@ class Rights:
 
     def _try(self) -> list[Right]:
         trials = _trials(self._keys)
-        replies = self._link.rehearse([trial.command for trial in trials])
+        replies = self._server.rehearse([trial.command for trial in trials])
         if replies is None:
             return [Right("+multi", _CHECKING)]
         missing: dict[str, Right] = {}

@@ -1,12 +1,19 @@
-"""One Redis: the only one, or a master of a cluster."""
+"""Round trips to one Redis: the only one, or a master of a cluster."""
 
+import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from sudokuq.errors import UnavailableError
-from sudokuq.ledger.exchange import Command
+import redis
+from redis import exceptions
+
+from sudokuq.errors import DeniedError, RedisAwayError, ReplyLostError, UnavailableError
+from sudokuq.ledger import failures
+from sudokuq.ledger.address import describe, open_pool
+from sudokuq.ledger.exchange import Command, exchange
+from sudokuq.ledger.failover import ASK_ROLE, DemotedError, is_replica
 from sudokuq.ledger.keys import Keys
-from sudokuq.ledger.link import Link
 from sudokuq.ledger.rights import Rights
 from sudokuq.ledger.scripts import Script
 
@@ -14,32 +21,168 @@ T = TypeVar("T")
 #: Commands to send together, by the slot of their keys.
 Calls = Mapping[int, Sequence[Command]]
 Outcome = list[Any] | UnavailableError
+# Calls take well under a millisecond, so a few connections serve any number of threads.
+MAX_CONNECTIONS = 8
+# A demoted master answers reads as if nothing had happened, so calls also ask for its role.
+# No failover is as quick as this.
+_ROLE_TRUSTED_SECONDS = 0.01
+_PROBING_SECONDS = 0.02
+# Before 5.3, redis-py's pool wants the name of a command, which it does not use.
+_BORROWING = ("",) if redis.VERSION < (5, 3) else ()
 
 
-class Server(Link):
-    """As the only one, it has every slot. `Cluster` has the same methods."""
+class Server:
+    """Thread-safe. Every command sent through it must be safe to run twice.
+
+    As the only one, it has every slot. `Cluster` has the same methods.
+    """
 
     def __init__(self, url: str, keys: Keys) -> None:
-        super().__init__(url, in_cluster=bool(keys.tag))
-        self.rights = Rights(self, keys)
+        self.url, self._pool, self._in_cluster = url, open_pool(url), bool(keys.tag)
+        self.address, self.rights = describe(self._pool), Rights(self, keys)
+        #: Whether Redis has ever answered. If not, the address is more likely wrong than away.
+        self.reached = False
+        #: While set, one caller at a time waits for Redis, so that callers do not pile up.
+        self.timed_out = False
+        #: Rises when the connections made so far can no longer be trusted.
+        self.generation = 0
+        #: How far away Redis is, in seconds; 0 until it has answered.
+        self.quickest_round_trip = 0.0
+        # Sentinel's pool has no form that waits for a free connection.
+        self._vacancies, self._probing = threading.Semaphore(MAX_CONNECTIONS), threading.Lock()
 
-    def attempt(self, commands: Sequence[Command]) -> list[Any]:
-        for command in commands:
-            if isinstance(command[0], Script):
-                self.rights.require(command[0])
-        return super().attempt(commands)
+    def close(self) -> None:
+        """Hang up: idle connections now, the others after their call."""
+        self.generation += 1
+        self._pool.disconnect(inuse_connections=False)
 
-    def run_each(self, calls: Calls, patient: bool = True) -> dict[int, Outcome]:
-        outcomes: dict[int, Outcome] = {}
-        for slot, commands in calls.items():
-            try:
-                outcomes[slot] = self.run(*commands)
-            except UnavailableError as error:
-                outcomes[slot] = error
-        return outcomes
+    def new_connection(self) -> Any:
+        """One that is not the pool's."""
+        return self._pool.connection_class(**self._pool.connection_kwargs)
 
     def master_of(self, slot: int) -> "Server":
         return self
 
     def at_each_master(self, call: Callable[["Server"], T]) -> list[T]:
         return [call(self)]
+
+    def run_each(self, calls: Calls, patient: bool = True) -> dict[int, Outcome]:
+        ((slot, commands),) = calls.items()
+        try:
+            replies = self.attempt(commands)
+        except UnavailableError as error:
+            return {slot: error}
+        return {slot: self.refusal(replies) or replies}
+
+    def attempt(self, commands: Sequence[Command]) -> list[Any]:
+        """Send the commands together. One that starts with a Script calls that.
+
+        An error that Redis replies with is returned in its place.
+        """
+        replies = self._borrowing(self._exchange, [*map(self._by_hash, commands)])
+        if unknown := [at for at, r in enumerate(replies) if type(r) is exceptions.NoScriptError]:
+            try:
+                again = self._borrowing(self._exchange, [_in_full(commands[at]) for at in unknown])
+            except RedisAwayError as error:  # The other commands have run.
+                raise ReplyLostError(str(error)) from None
+            for at, reply in zip(unknown, again, strict=True):
+                replies[at] = reply
+        return replies
+
+    def refusal(self, replies: list[Any]) -> UnavailableError | None:
+        for reply in replies:
+            if isinstance(reply, exceptions.ResponseError):
+                error = failures.refused(self.address, reply)
+                if isinstance(error, DeniedError):
+                    self.close()  # The login and the rights are tried anew.
+                return error
+        return None
+
+    def ask(self, *command: Any) -> Any:
+        """Run a command that this Redis may not offer; None if it does not."""
+        (reply,) = self.attempt([command])
+        return None if isinstance(reply, exceptions.ResponseError) else reply
+
+    def rehearse(self, commands: list[Command]) -> list[Any] | None:
+        """How Redis takes each command, in a transaction that never runs. None if it has none."""
+        return self._borrowing(self._rehearse, commands)
+
+    def look_for_failover(self) -> None:
+        """Hang up if the server has been demoted, as any call would."""
+        self.attempt([])
+
+    def _by_hash(self, command: Command) -> Command:
+        if not isinstance(script := command[0], Script):
+            return command
+        self.rights.require(script)
+        return (b"EVALSHA", script.sha, *script.keys, *command[1:])
+
+    def _borrowing(self, talk: Callable[[Any, list[Command]], T], commands: list[Command]) -> T:
+        with self._vacancies:
+            if not self.timed_out:
+                return self._connected(talk, commands)
+            if not self._probing.acquire(timeout=_PROBING_SECONDS):
+                raise RedisAwayError(f"Redis at {self.address} is not answering")
+            try:
+                return self._connected(talk, commands)
+            finally:
+                self._probing.release()
+
+    def _connected(self, talk: Callable[[Any, list[Command]], T], commands: list[Command]) -> T:
+        generation = self.generation
+        connection: Any = None
+        try:
+            connection = self._pool.get_connection(*_BORROWING)
+            replies = talk(connection, commands)
+            self.reached, self.timed_out = True, False
+            return replies
+        except (exceptions.RedisError, OSError) as error:
+            self.reached |= isinstance(error, DemotedError | exceptions.BusyLoadingError)
+            self.timed_out = isinstance(error, exceptions.TimeoutError)
+            if self.timed_out:
+                self.close()  # The others may lead to the same frozen master.
+            if "cluster mode" in str(error):  # It has no other database to select.
+                raise failures.wrong_kind(self.url, self.address, is_cluster=True) from None
+            failure = failures.interrupted if connection else failures.unreachable
+            raise failure(self.address, error) from None
+        finally:
+            if connection and generation != self.generation:
+                connection.disconnect()
+            if connection:
+                self._pool.release(connection)
+
+    def _rehearse(self, connection: Any, commands: list[Command]) -> list[Any] | None:
+        try:
+            # Sent alone, because without it the commands would really run.
+            if self._exchange(connection, [(b"MULTI",)]) != [b"OK"]:
+                return None
+            return exchange(connection, commands, self.new_connection)
+        finally:
+            connection.disconnect()  # Ends the transaction, and needs no right.
+
+    def _exchange(self, connection: Any, commands: list[Command]) -> list[Any]:
+        """If the server was demoted, its address may lead to the new master by now."""
+        began = time.monotonic()
+        asks_role = began - connection.role_asked_at > _ROLE_TRUSTED_SECONDS
+        try:
+            replies = exchange(connection, [ASK_ROLE] * asks_role + commands, self.new_connection)
+            if asks_role:
+                self._check_role(replies.pop(0))
+                connection.role_asked_at, took = began, time.monotonic() - began
+                self.quickest_round_trip = min(self.quickest_round_trip or took, took)
+            return replies
+        except DemotedError:
+            self.close()
+            connection.disconnect()
+            return exchange(connection, commands, self.new_connection)
+
+    def _check_role(self, hello: object) -> None:
+        """A cluster would take a script without keys on any node, and the job would never run."""
+        if isinstance(hello, list) and (b"cluster" in hello) != self._in_cluster:
+            raise failures.wrong_kind(self.url, self.address, not self._in_cluster)
+        if is_replica(hello):
+            raise DemotedError
+
+
+def _in_full(command: Command) -> Command:
+    return (b"EVAL", command[0].source, *command[0].keys, *command[1:])

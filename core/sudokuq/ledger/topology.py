@@ -6,10 +6,11 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from sudokuq.errors import PartitionAwayError, RedisAwayError, UnavailableError
+from sudokuq.errors import PartitionAwayError, RedisAwayError, UnavailableError, unless_error
 from sudokuq.ledger.address import ClusterUrl, Node
 from sudokuq.ledger.failover import ASK_ROLE
-from sudokuq.ledger.link import Link
+from sudokuq.ledger.keys import Keys
+from sudokuq.ledger.server import Server
 
 _WATCH_SECONDS = 0.1
 # A master that froze and was replaced redirects nobody, and a call to it takes seconds to fail.
@@ -19,15 +20,15 @@ _TRUSTED_SECONDS = 2.0
 class Topology:
     """Thread-safe. No caller waits for a node that is known to be away: a thread does."""
 
-    def __init__(self, url: ClusterUrl) -> None:
-        self._url = url
+    def __init__(self, url: ClusterUrl, keys: Keys) -> None:
+        self._url, self._keys = url, keys
         #: Rises when a slot has another master, and when a node goes away or comes back.
         self.version = 0
         #: The nodes to ask, the latest that answered first.
         self._informants = list(url.seeds)
         self._ranges: list[tuple[int, int, Node]] | None = None
         self._away: dict[Node, str] = {}
-        self._scouts: dict[Node, Link] = {}
+        self._scouts: dict[Node, Server] = {}
         self._surveying = threading.Lock()
         self._surveyed_at = self._tried_at = float("-inf")
 
@@ -59,7 +60,8 @@ class Topology:
             for node in sorted(nodes, key=self._away.__contains__):
                 asked_at = time.monotonic()
                 try:
-                    (reply,) = self._scout(node).run((b"CLUSTER", b"SLOTS"))
+                    (outcome,) = self._scout(node).run_each({0: [(b"CLUSTER", b"SLOTS")]}).values()
+                    (reply,) = unless_error(outcome)
                 except RedisAwayError as error:
                     failure = RedisAwayError(str(error))  # Whatever was sent, it changes nothing.
                     continue
@@ -89,9 +91,9 @@ class Topology:
                 self.survey()
         return self._ranges or []
 
-    def _scout(self, node: Node) -> Link:
+    def _scout(self, node: Node) -> Server:
         return self._scouts.get(node) or self._scouts.setdefault(
-            node, Link(self._url.of_node(node, quick=True), in_cluster=True)
+            node, Server(self._url.of_node(node, quick=True), self._keys)
         )
 
     def _learn(self, informant: Node, reply: list[Any]) -> None:

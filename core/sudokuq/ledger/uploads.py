@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from sudokuq.errors import KeyConflictError, SudokuqError, UnavailableError
@@ -57,7 +58,8 @@ class Seal(NamedTuple):
         return json.dumps([text for pair in fields.items() if pair[1] for text in pair])
 
 
-class Chunk(NamedTuple):
+@dataclass(slots=True)
+class Chunk:
     job_id: str
     #: The job's, with what its boards have brought so far. Empty if this chunk adds nothing.
     rules: str
@@ -109,7 +111,8 @@ def submit(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome | SudokuqErr
     """Store chunks of any jobs. One chunk's refusal is its outcome, and touches no other."""
     outcomes: list[Outcome | SudokuqError] = []
     for start in range(0, len(chunks), CLAIM_SIZE):
-        outcomes += ledger.send_for_jobs(chunks[start : start + CLAIM_SIZE], _commands, _outcomes)
+        some = chunks[start : start + CLAIM_SIZE]
+        outcomes += ledger.send_for_jobs([c.job_id for c in some], some, _commands, _outcomes)
     ledger.hub.tell()
     return outcomes
 

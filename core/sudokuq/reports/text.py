@@ -7,12 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from sudokuq.checking import VerdictBlock
+from sudokuq.checking import VerdictBlock, count_selected
 from sudokuq.reports.drawing import draw
 from sudokuq.reports.escaping import harmless
 from sudokuq.reports.findings import Finding, Phraser, Repeat, Symbols, written_cells
 from sudokuq.reports.pieces import Piece, pieces
-from sudokuq.reports.selection import count_selected, select
 from sudokuq.reports.sentences import (
     explain_fault,
     explain_finding,
@@ -46,7 +45,7 @@ class TextReport:
         return self.listed >= LISTED_BOARDS
 
     def render(self, block: VerdictBlock) -> Iterator[str]:
-        positions = select(block, self.only)[: LISTED_BOARDS - self.listed]
+        positions = block.select(self.only)[: LISTED_BOARDS - self.listed]
         for piece in pieces(block, positions):
             for at, position in enumerate(piece.positions.tolist()):
                 (share,) = block.shares(piece.positions[at : at + 1])

@@ -64,10 +64,9 @@ def submit(
 
     INPUT is a file, a folder, a board on one line, or - for standard input (the default).
     """
-    from sudokuq.flows.driver import finish
-    from sudokuq.flows.options import SubmitOptions
-    from sudokuq.flows.upload import upload
     from sudokuq.formats.labels import parse_metadata
+    from sudokuq.session import upload
+    from sudokuq.session.chunking import SubmitOptions
     from sudokuq_producer.intake import open_inputs
     from sudokuq_producer.output_options import take_output_options
 
@@ -88,7 +87,7 @@ def submit(
             session = resources.enter_context(private_stack(settings))
         else:
             session = open_session()
-        job = finish(session, upload(session, stream, submit_options))
+        job = upload.submit(session, stream, submit_options)
         if not (wait or local):
             terminal.print(job.id)
             return Exit.OK
@@ -107,12 +106,12 @@ def submit(
 @redis_option
 def result(job: str, wait: bool, timeout: float | None, **options: Any) -> Exit:
     """Print a job's verdicts, as far as they are ready."""
-    from sudokuq.flows import calls
+    from sudokuq.session.results import Read
     from sudokuq_producer.collect import collect
     from sudokuq_producer.output_options import take_output_options
 
     shown, session = take_output_options(options), open_session()
     with suppress(UnavailableError):  # Collecting rides out an outage, or reports it.
-        for note in calls.job(session, job).notes:
+        for note in Read(session, job).result().job.notes:
             terminal.notice(note)
     return collect(session, job, shown, timeout if wait else timeout or 0)

@@ -26,12 +26,11 @@ _owner_option = click.option("--owner", metavar="NAME", help="Only this owner's.
 @redis_option
 def list_jobs(limit: int | None, as_json: bool, **wanted: str | None) -> None:
     """List jobs, newest first."""
-    from sudokuq.flows import finding
-    from sudokuq.flows.driver import follow
+    from sudokuq.session import calls
 
-    job_filter, session = finding.job_filter(**wanted), open_session()
-    pages = follow(session, finding.job_pages(session, job_filter))
-    for job in islice((job for page in pages for job in page.jobs), limit):
+    job_filter = calls.job_filter(**wanted)
+    pages = calls.job_pages(open_session(), job_filter)
+    for job in islice((job for page in pages for job in page.result().jobs), limit):
         terminal.print(job_line(job, as_json))
 
 
@@ -42,13 +41,10 @@ def list_jobs(limit: int | None, as_json: bool, **wanted: str | None) -> None:
 @redis_option
 def events(after: str | None, following: bool, owner: str | None) -> None:
     """Print how jobs ended, oldest first, as JSON Lines."""
-    from sudokuq.flows import finding
-    from sudokuq.flows.driver import follow
+    from sudokuq.session import calls
 
-    session = open_session()
-    for page in follow(
-        session, finding.event_pages(session, after, owner, None if following else 0)
-    ):
+    for request in calls.event_pages(open_session(), after, owner, None if following else 0):
+        page = request.result()
         terminal.print(*(json.dumps(event.as_dict(), default=timestamp) for event in page.events))
         if page.at_end and not following:
             return
@@ -64,24 +60,22 @@ def events(after: str | None, following: bool, owner: str | None) -> None:
 @redis_option
 def notify(url: str | None, name: str | None, owner: str | None, forget: str | None) -> None:
     """Post each job's end to URL as a signed webhook, until stopped."""
-    from sudokuq.flows import deliveries
+    import asyncio
+
     from sudokuq.ledger.notifiers import checked_name
     from sudokuq.ledger.tags import checked_owner
-    from sudokuq_producer.notifier.loop import Notifier
-    from sudokuq_producer.notifier.receiver import Receiver
-    from sudokuq_producer.notifier.signing import secret_from_env
+    from sudokuq.session import deliveries
+    from sudokuq_producer.notifier import Notifier, Receiver
 
     if forget is not None and (url, name, owner) == (None, None, None):
-        if not deliveries.forget(open_session(), checked_name(forget)):
+        if not deliveries.forget(open_session(), checked_name(forget)).result():
             raise BadInputError(f"there is no notifier {forget!r}; `sudokuq status` lists them")
         terminal.print(f"{forget} forgotten")
         terminal.notice("a notifier that still runs under it starts again at the oldest event")
         return
     if url is None or forget is not None:
         raise click.UsageError("give a URL, or --forget NAME by itself")
-    receiver, secret, owner = Receiver(url), secret_from_env(), checked_owner(owner)
+    receiver, owner = Receiver(url), checked_owner(owner)
     name = checked_name(receiver.default_name(owner) if name is None else name)
     sigterm_is_success()
-    Notifier(open_session(), receiver, secret, name, owner).run(
-        lambda: terminal.notice(f"posting events to {receiver.host}, as the notifier {name}")
-    )
+    asyncio.run(Notifier(open_session(), receiver, name, owner).run())

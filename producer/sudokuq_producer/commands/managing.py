@@ -17,15 +17,15 @@ from sudokuq_producer.terminal import terminal
 @redis_option
 def status(jobs: tuple[str, ...], as_json: bool) -> Exit:
     """Show jobs, one a line; with no JOB, show the service."""
-    from sudokuq.flows import calls
     from sudokuq.ledger.records import unknown_job
+    from sudokuq.session import calls
 
     session = open_session()
     if not jobs:
-        service = calls.status(session)
+        service = calls.status(session).result()
         terminal.print(*([json.dumps(service)] if as_json else _service_lines(service)))
         return Exit.OK
-    records = calls.jobs(session, jobs)
+    records = calls.jobs(session, jobs).result()
     for job_id, job in zip(jobs, records, strict=True):
         if job is None:
             terminal.notice(str(unknown_job(job_id)))
@@ -39,9 +39,9 @@ def status(jobs: tuple[str, ...], as_json: bool) -> Exit:
 @redis_option
 def cancel(job: str) -> None:
     """Stop a job. It keeps the verdicts that it has."""
-    from sudokuq.flows import calls
+    from sudokuq.session import calls
 
-    record = calls.change(open_session(), "cancel", job)
+    record = calls.change(open_session(), "cancel", job).result()
     if record.state != "cancelled":
         terminal.notice("the job had already ended, and is left as it is")
     terminal.print(job_line(record))
@@ -52,9 +52,9 @@ def cancel(job: str) -> None:
 @redis_option
 def retry(job: str) -> Exit:
     """Queue again the boards that a failed job gave up on."""
-    from sudokuq.flows import calls
+    from sudokuq.session import calls
 
-    record = calls.change(open_session(), "retry", job)
+    record = calls.change(open_session(), "retry", job).result()
     if record.ended:
         terminal.notice(f"the job is {record.state}, not failed, so there is nothing to retry")
     terminal.print(job_line(record))
@@ -66,9 +66,9 @@ def retry(job: str) -> Exit:
 @redis_option
 def delete(job: str) -> None:
     """Remove a job and its verdicts now."""
-    from sudokuq.flows import calls
+    from sudokuq.session import calls
 
-    calls.delete(open_session(), job)
+    calls.delete(open_session(), job).result()
     terminal.print(f"{job} deleted")
 
 

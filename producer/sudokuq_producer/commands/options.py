@@ -12,7 +12,7 @@ from sudokuq.settings import Settings
 from sudokuq_producer.terminal import terminal
 
 if TYPE_CHECKING:
-    from sudokuq.flows.session import Session
+    from sudokuq.session import Session
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -62,7 +62,7 @@ def current_settings() -> Settings:
 
 
 def open_session() -> "Session":
-    from sudokuq.flows.session import Session
+    from sudokuq.session import Session
 
     return Session(current_settings(), terminal.notice)
 

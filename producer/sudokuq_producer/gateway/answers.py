@@ -9,9 +9,8 @@ from fastapi import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from sudokuq.errors import SudokuqError
-from sudokuq.flows.async_driver import Run
 from sudokuq_producer.gateway import connections, limits
-from sudokuq_producer.gateway.budget import Budget
+from sudokuq_producer.gateway.limits import Budget
 
 # A connection buffers this much anyway.
 _SLICE_BYTES = 1 << 16
@@ -38,7 +37,7 @@ class LongAnswer(Response):
         self,
         budget: Budget,
         share: int,
-        content: AsyncGenerator[list[bytes], None] | Run[list[bytes]],
+        content: AsyncGenerator[list[bytes], None],
         status: int,
         headers: dict[str, str],
         media_type: str,

@@ -10,22 +10,12 @@ from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from sudokuq import __version__
-from sudokuq.flows.session import Session
+from sudokuq.session import Session
 from sudokuq.settings import Settings
-from sudokuq_producer.gateway import (
-    finding_routes,
-    job_routes,
-    page_routes,
-    problems,
-    service_routes,
-    submit_route,
-    verdict_routes,
-)
-from sudokuq_producer.gateway.access_log import AccessLog
+from sudokuq_producer.gateway import problems, routes, submit_route
 from sudokuq_producer.gateway.context import Gateway
-from sudokuq_producer.gateway.guard import Guard
-from sudokuq_producer.gateway.limits import OUTAGE_SECONDS
-from sudokuq_producer.gateway.middleware import DrainRefused, HeadAsGet
+from sudokuq_producer.gateway.limits import OUTAGE_SECONDS, RECHECK_SECONDS
+from sudokuq_producer.gateway.middleware import Guard
 from sudokuq_producer.gateway.schemas import Submission
 
 _PAGE = Path(__file__).with_name("page")
@@ -38,13 +28,13 @@ def create_app(
     allow_listing: bool = False,
     access_log: bool = False,
 ) -> FastAPI:
-    session = Session(settings, logging.getLogger("sudokuq").debug, OUTAGE_SECONDS)
+    session = Session(settings, logging.getLogger("sudokuq").debug, OUTAGE_SECONDS, RECHECK_SECONDS)
     gateway = Gateway(session, max_body_bytes, settings.needs_token or allow_listing or not no_auth)
 
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        yield
-        await gateway.driver.close()
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Session]]:
+        yield {"session": session}
+        session.close()
 
     app = FastAPI(
         title="sudokuq",
@@ -58,17 +48,11 @@ def create_app(
         redoc_url=None,
     )
     app.state.gateway = gateway
-    app.add_middleware(submit_route.Shortcut, gateway=gateway)
-    app.add_middleware(Guard, settings=settings, any_host=no_auth)
-    app.add_middleware(HeadAsGet)
-    app.add_middleware(DrainRefused)
-    if access_log:
-        app.add_middleware(AccessLog)
+    app.add_middleware(Guard, settings=settings, any_host=no_auth, logs=access_log)
     problems.install(app)
-    for routes in (submit_route, finding_routes, job_routes, verdict_routes, service_routes):
-        app.include_router(routes.router, responses=problems.documented(401, 403, 503))
-    app.include_router(service_routes.public_router)
-    app.include_router(page_routes.router)
+    for router in (submit_route.router, routes.router, routes.service_router):
+        app.include_router(router, responses=problems.documented(401, 403, 503))
+    app.include_router(routes.public_router)
     app.mount("/page", StaticFiles(directory=_PAGE))
 
     @app.get("/", response_class=HTMLResponse, tags=["service"], openapi_extra={"security": []})

@@ -122,7 +122,7 @@ async def first_piece(request: Request, max_bytes: int) -> Piece:
     """The start of the body, unless the headers are enough to refuse it."""
     if _media_type(request) == "multipart/form-data":
         raise BadInputError("send the file itself as the body, as curl's --data-binary does")
-    promised = request.headers.get("content-length", "")
+    promised = request.scope["header"].get(b"content-length", "")
     if promised.isdecimal() and int(promised) > max_bytes:
         raise files.too_large(max_bytes)
     return await _next_piece(request)
@@ -184,4 +184,5 @@ async def _next_piece(request: Request) -> Piece:
 
 
 def _media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    stated: str = request.scope["header"].get(b"content-type", "")
+    return stated.partition(";")[0].strip().lower()

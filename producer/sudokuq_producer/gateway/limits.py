@@ -1,4 +1,8 @@
-"""What one request may ask for, and what all of them may hold together."""
+"""What one request may ask for, what all of them may hold together, and sharing that out."""
+
+import asyncio
+
+from sudokuq.errors import BacklogFullError
 
 # A JSON body is held whole, because its rules may come last. A file is streamed.
 MAX_JSON_BYTES = 32 << 20
@@ -21,6 +25,8 @@ ROOM_SECONDS = 2
 UPLOAD_ROOM_SECONDS = 30
 # Rides out a cut connection, and turns anything longer into a 503.
 OUTAGE_SECONDS = 1
+# Thousands of requests may be waiting, and notifications do the waking.
+RECHECK_SECONDS = 10
 
 # The memory budget is split by use, so that no kind of request can keep another out.
 ANSWERS_MEMORY = 128 << 20
@@ -38,3 +44,36 @@ STREAM_MEMORY = 48 << 20
 WHOLE_FILE_MEMORY = LARGE_BODIES_MEMORY - STREAM_MEMORY
 # How long a body waits for its share.
 TURN_SECONDS = 30
+
+
+class Budget:
+    """For the event loop alone. A request takes its share at once, so none can deadlock."""
+
+    def __init__(self, size: int, users: str) -> None:
+        self._free, self._users = size, users
+        self._queue, self._freed = asyncio.Lock(), asyncio.Event()
+
+    def take(self, share: int, leaving: int = 0) -> None:
+        """Take the share now, if that leaves so much to others."""
+        if share + leaving > self._free:
+            raise self._busy()
+        self._free -= share
+
+    async def take_in_turn(self, share: int, seconds: float) -> None:
+        """First come, first served, so that small shares cannot starve a large one."""
+        if self._queue.locked() or share > self._free:
+            try:
+                async with asyncio.timeout(seconds), self._queue:
+                    while share > self._free:
+                        self._freed.clear()
+                        await self._freed.wait()
+            except TimeoutError:
+                raise self._busy() from None
+        self.take(share)
+
+    def give_back(self, share: int) -> None:
+        self._free += share
+        self._freed.set()
+
+    def _busy(self) -> BacklogFullError:
+        return BacklogFullError(f"this gateway is busy with other {self._users}; try again shortly")

@@ -2,6 +2,7 @@
 
 Loaded whole, 32 MB of `[],` become a gigabyte, in one call that stops every other thread. So
 NumPy finds the commas between the items, and `json` loads a few of them at a time.
+ijson takes twice as long on boards as nested lists, and refuses the NaN that Python writes.
 """
 
 import json

@@ -1,30 +1,22 @@
-"""Verdicts a page at a time, as flows for the gateway's driver. A download is a run of pages."""
+"""Verdicts a page at a time. A download is a run of pages."""
 
 import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
-from functools import partial
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sudokuq.checking import VerdictBlock
-from sudokuq.flows import results
-from sudokuq.flows.flow import Flow, Need
-from sudokuq.flows.outages import retry_while_away
-from sudokuq.flows.session import Session
-from sudokuq.ledger import jobs
+from sudokuq.checking import Only, VerdictBlock
 from sudokuq.ledger.records import JobRecord
-from sudokuq.models import Job
 from sudokuq.reports import explaining, jsonl
 from sudokuq.reports.pieces import pieces
-from sudokuq.reports.selection import Only, select
+from sudokuq.rules.ragged import Indexes
+from sudokuq.session import Session, calls, in_thread
+from sudokuq.session.batcher import closed
+from sudokuq.session.results import Read, Render, block_of
 from sudokuq_producer.gateway.limits import DOWNLOAD_MEMORY, MAX_PAGE_BYTES, MAX_PAGE_CHUNKS
 
 #: A chunk, and a position in it.
 Cursor = tuple[int, int]
-Render = Callable[[VerdictBlock, NDArray[np.intp]], Iterator[bytes]]
 #: From the names of the kept fields.
 Header = Callable[[Sequence[str]], bytes]
 
@@ -36,97 +28,68 @@ class Page(NamedTuple):
     #: Whether it reaches as far as the job has been checked.
     caught_up: bool = False
 
-    @property
-    def as_array(self) -> list[bytes]:
-        """In parts, as joining them would take the memory twice."""
-        return [b"[", *[part for text in self.texts for part in (b", ", text)][1:], b"]"]
+
+class Pages(NamedTuple):
+    """Some of one job's verdicts, in one form."""
+
+    session: Session
+    job_id: str
+    only: Only
+    render: Render[bytes]
+
+    async def page(self, cursor: Cursor, limit: int) -> Page:
+        return await in_thread(self.session.rendering, self._read, cursor, limit, MAX_PAGE_BYTES, 0)
+
+    async def download(self, job: JobRecord, header: Header) -> AsyncGenerator[list[bytes], None]:
+        """Each page reads its chunk anew: unpacked, it is too large to hold for a slow reader."""
+        session, missed = self.session, None
+        yield [header((await calls.heading(session, job.id)).kept)]
+        cursor: Cursor | None = (0, 0)
+        while cursor:
+            bounds = (sys.maxsize, DOWNLOAD_MEMORY // 2, inf)
+            page = await in_thread(session.rendering, self._read, cursor, *bounds)
+            yield page.texts
+            # The page may have passed a gap, which no retry fills for us.
+            cursor, missed = page.next, page.job.incomplete_error() or missed
+            if cursor and page.caught_up:
+                if session.is_closed:
+                    raise closed()
+                await Read(session, job.id, seen=page.job.checked, deadline=inf)
+        if missed and not job.ended:
+            raise missed
+
+    def _read(self, cursor: Cursor, verdicts_left: int, bytes_left: int, deadline: float) -> Page:
+        """Waits only to ride out an outage, never for a chunk that is not checked yet."""
+        texts: list[bytes] = []
+        for number in range(cursor[0], cursor[0] + MAX_PAGE_CHUNKS):
+            wanted = range(number, number + 1)
+            read = Read(self.session, self.job_id, wanted, deadline=deadline, is_long=True)
+            job, chunks, following = read.result()
+            for block in (block_of(job, stored) for stored in chunks.values()):
+                positions = block.select(self.only)
+                positions = positions[positions >= (cursor[1] if number == cursor[0] else 0)]
+                for piece in pieces(block, positions[:verdicts_left]):
+                    if bytes_left <= 0:
+                        break
+                    texts += (rendered := list(self.render(block, piece.positions)))
+                    bytes_left -= sum(map(len, rendered))
+                    verdicts_left -= len(piece.positions)
+                    positions = positions[len(piece.positions) :]
+                if len(positions):
+                    return Page(job, texts, (number, int(positions[0])))
+            if following == number or following >= job.chunks:
+                return Page(job, texts, None if job.ended else max(cursor, (following, 0)), True)
+        return Page(job, texts, (following, 0))
 
 
-def json_page(
-    session: Session, job_id: str, cursor: Cursor, limit: int, only: Only, render: Render
-) -> Flow[Page]:
-    waiter = results.Waiter(session, 0)
-    yield (yield from _read(session, job_id, waiter, cursor, only, render, limit, MAX_PAGE_BYTES))
+def as_array(texts: list[bytes]) -> list[bytes]:
+    """In parts, as joining them would take the memory twice."""
+    return [b"[", *[part for text in texts for part in (b", ", text)][1:], b"]"]
 
 
-def only_verdict(session: Session, job_id: str, waiter: results.Waiter) -> Flow[Page]:
-    """Follow a job of one board, with a page each time that there is news."""
-    texts: list[bytes] = []
-    for step in results.blocks(session, job_id, waiter):
-        if isinstance(step, Need):
-            yield step
-            continue
-        job, _, block = step
-        if block is None:
-            yield Page(job, texts, None)
-        else:
-            (texts,) = jsonl.render(block, select(block, None))
-
-
-def download(
-    session: Session, job: Job, waiter: results.Waiter, only: Only, header: Header, render: Render
-) -> Flow[list[bytes]]:
-    """Each page reads its chunk anew: unpacked, it is too large to hold for a slow reader."""
-    heading = partial(jobs.heading, session.ledger, job.id)
-    yield [header((yield from retry_while_away(session, heading, waiter.deadline)).kept)]
-    cursor: Cursor | None = (0, 0)
-    last_short: JobRecord | None = None
-    while cursor:
-        page = yield from _read(
-            session, job.id, waiter, cursor, only, render, sys.maxsize, DOWNLOAD_MEMORY // 2
-        )
-        yield page.texts
-        cursor = page.next
-        # The page may have passed a gap, which no retry fills for us.
-        if page.job.incomplete_error():
-            last_short = page.job
-        if cursor and page.caught_up:
-            yield from waiter.wait(page.job)
-    if last_short and not job.finished_at and (error := last_short.incomplete_error()):
-        raise error
-
-
-def _read(
-    session: Session,
-    job_id: str,
-    waiter: results.Waiter,
-    cursor: Cursor,
-    only: Only,
-    render: Render,
-    verdicts_left: int,
-    bytes_left: int,
-) -> Generator[Need, None, Page]:
-    """Pauses only to ride out an outage, never for a chunk that is not checked yet."""
-    texts: list[bytes] = []
-    with closing(
-        results.blocks(session, job_id, waiter, cursor[0], per_read=1, small=False)
-    ) as steps:
-        for step in steps:
-            if isinstance(step, Need):
-                yield step
-                continue
-            job, number, block = step
-            if block is None:
-                break
-            positions = select(block, only)
-            positions = positions[positions >= (cursor[1] if number == cursor[0] else 0)]
-            for piece in pieces(block, positions[:verdicts_left]):
-                if bytes_left <= 0:
-                    break
-                texts += (rendered := list(render(block, piece.positions)))
-                bytes_left -= sum(map(len, rendered))
-                verdicts_left -= len(piece.positions)
-                positions = positions[len(piece.positions) :]
-            if len(positions):
-                return Page(job, texts, (number, int(positions[0])))
-            if cursor[0] + MAX_PAGE_CHUNKS <= number + 1 < job.chunks:
-                return Page(job, texts, (number + 1, 0))
-    return Page(job, texts, None if job.ended else max(cursor, (number, 0)), caught_up=True)
-
-
-def plain(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[bytes]:
+def plain(block: VerdictBlock, positions: Indexes) -> Iterator[bytes]:
     return map(b", ".join, jsonl.render(block, positions))
 
 
-def explained(block: VerdictBlock, positions: NDArray[np.intp], one_based: bool) -> Iterator[bytes]:
+def explained(block: VerdictBlock, positions: Indexes, one_based: bool) -> Iterator[bytes]:
     return map(b", ".join, explaining.render(block, positions, one_based))

@@ -88,15 +88,11 @@ def _free_frames(error: BaseException | None) -> None:
         error = error.__context__
 
 
-def problem_of(error: SudokuqError) -> Response:
-    _free_frames(error)
-    return problem(error.code, str(error))
-
-
 def install(app: FastAPI) -> None:
     @app.exception_handler(SudokuqError)
     async def ours(request: Request, error: SudokuqError) -> Response:
-        return problem_of(error)
+        _free_frames(error)
+        return problem(error.code, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> Response:

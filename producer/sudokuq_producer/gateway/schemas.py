@@ -1,9 +1,12 @@
 """The parameters of requests, and the shapes of answers for the OpenAPI description."""
 
+from dataclasses import fields
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from sudokuq.formats.labels import parse_metadata
 from sudokuq.formats.options import FORMATS, MAX_KEPT_FIELDS, InputOptions
 from sudokuq.ledger.records import STATES
 from sudokuq.models import Event, Job, Rules, Verdict, rule_options
@@ -17,6 +20,7 @@ Wait = Annotated[
     Field(ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end."),
 ]
 _Name = Annotated[str | None, Field(max_length=200)]
+REPEATABLE = ("variant", "variants", "ignore", "keep")
 BOARD = "53..7....6.........98" + "." * 60
 JOB_EXAMPLE = {
     "id": "5f0c1d7e9a3b4c2d8e6f7a10",
@@ -97,13 +101,11 @@ class SubmitQuery(_Query):
         values = {name: value for name, value in given.items() if "-" not in name}
         values |= {name.replace("-", "_"): value for name, value in given.items() if "-" in name}
         if more := values.pop("variants", None):
-            values["variant"] = [
-                *values.get("variant", []),
-                *([more] if isinstance(more, str) else more),
-            ]
+            more = [more] if isinstance(more, str) else more
+            values["variant"] = [*values.get("variant", []), *more]
         return values
 
-    @property
+    @cached_property
     def job_rules(self) -> RuleOptions:
         box = None if self.box is None else parse_box(self.box)
         variants = [name for names in self.variant for name in names.split(",")]
@@ -111,19 +113,14 @@ class SubmitQuery(_Query):
         rules = flags if self.rules is None else rule_options(self.rules).beneath(flags)
         return rules.ignoring(self.ignore)
 
-    @property
+    @cached_property
+    def encoded_metadata(self) -> bytes | None:
+        return None if self.metadata is None else parse_metadata(self.metadata)
+
+    @cached_property
     def input_options(self) -> InputOptions:
-        return InputOptions(
-            self.input_format,
-            self.symbols,
-            self.field,
-            self.id_field,
-            self.givens_field,
-            self.rules_field,
-            self.extract,
-            tuple(self.keep),
-            self.encoding,
-        )
+        names = {option.name for option in fields(InputOptions)} - {"keep"}
+        return InputOptions(**self.model_dump(include=names), keep=tuple(self.keep))
 
 
 class JobsQuery(BaseModel):

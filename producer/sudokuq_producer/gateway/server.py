@@ -1,28 +1,35 @@
 """Listening."""
 
 import gc
+import multiprocessing
+import os
+import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from ipaddress import ip_address
+from multiprocessing.process import BaseProcess
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
-from sudokuq.allocator import share_freed_memory
+from sudokuq.allocator import keep_freed_memory, share_freed_memory
 from sudokuq.errors import BadInputError
 from sudokuq.ledger.advice import refuse_wrong_url
 from sudokuq.settings import Settings
 from sudokuq_producer.gateway.app import create_app
 from sudokuq_producer.gateway.connections import HEAD_BYTES, Protocol
-from sudokuq_producer.gateway.supervisor import supervise
 from sudokuq_producer.terminal import terminal
 
 _BACKLOG = 4096
 _OPEN_FILES = 65536
 _SHUTDOWN_SECONDS = 5
+# One of several processes that is silent for so long is replaced. Starting may take seconds.
+_FROZEN_SECONDS = 30
 # After each system call, the event loop waits this long for every thread that is parsing.
 _SWITCH_SECONDS = 0.0005
 # The kernel would queue megabytes, and a slow reader would seem silent while it took them.
@@ -58,37 +65,43 @@ def serve(
     name = f"[{host}]" if ":" in host else host
     terminal.notice(f"the gateway and its page are at http://{name}:{listener.getsockname()[1]}/")
     make_app = partial(create_app, settings, max_body_bytes, no_auth, allow_listing, access_log)
-    run = partial(_run, listener, make_app)
-    if workers == 1:
-        run()
-    else:
-        supervise(run, workers)
-
-
-def _run(listener: socket.socket, make_app: Callable[[], FastAPI]) -> None:
-    app = make_app()
-    _allow_many_connections()
-    share_freed_memory()
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.freeze()  # All that exists by now lives as long as the process.
     config = uvicorn.Config(
-        app,
+        partial(_in_a_tuned_process, make_app),
+        factory=True,
+        workers=workers,
         http=Protocol,
         ws="none",
+        lifespan="on",
         proxy_headers=False,
         log_level="warning",
         access_log=False,  # Ours is off unless asked for, as job ids may be secrets.
         backlog=_BACKLOG,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        timeout_worker_healthcheck=_FROZEN_SECONDS,
         h11_max_incomplete_event_size=HEAD_BYTES,
     )
+    if workers == 1:
+        uvicorn.Server(config).run([listener])
+    else:
+        Multiprocess(config, [listener]).run()
 
-    class Server(uvicorn.Server):
-        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.gateway.driver.stop_waiting()  # Long polls answer now, with what they have.
-            await super().shutdown(sockets)
 
-    Server(config).run([listener])
+def _in_a_tuned_process(make_app: Callable[[], FastAPI]) -> FastAPI:
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    app = make_app()
+    _allow_many_connections()
+    keep_freed_memory()
+    share_freed_memory()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()  # All that exists by now lives as long as the process.
+    return app
+
+
+def _end_with(parent: BaseProcess) -> None:
+    """uvicorn's processes would outlive a parent that is killed."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _allow_many_connections() -> None:

@@ -7,11 +7,11 @@ from pydantic import ValidationError
 
 from sudokuq.boards import BoardStream
 from sudokuq.errors import BadInputError, TooLargeError
-from sudokuq.flows.options import encoded
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.python import stream_of
 from sudokuq.models import AnyRules, rule_options
 from sudokuq.rules.options import NO_RULES, RuleOptions
+from sudokuq.session.chunking import encoded
 from sudokuq_producer.gateway import long_json
 from sudokuq_producer.gateway.schemas import Submission
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Self
 
 from sudokuq.errors import BadInputError, RedisAwayError, UnavailableError
-from sudokuq.flows.session import Session
 from sudokuq.ledger import upkeep
 from sudokuq.ledger.ledger import Ledger
+from sudokuq.session import Session
 from sudokuq.settings import Settings
 from sudokuq_producer.local.processes import free_port, is_listening, spawn, stop_all
 from sudokuq_producer.terminal import terminal

@@ -1,16 +1,19 @@
 """Taking events for a webhook's receiver, each with the body that it gets."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from sudokuq.errors import UnknownJobError, unless_error
-from sudokuq.flows import results
-from sudokuq.flows.session import Session
 from sudokuq.ledger import events, jobs, notifiers
+from sudokuq.ledger.ledger import Ledger
 from sudokuq.reports import jsonl
-from sudokuq.reports.selection import select
 from sudokuq.reports.times import timestamp
+from sudokuq.session import Session
+from sudokuq.session.batcher import Request
+from sudokuq.session.results import rendered
+from sudokuq.session.watcher import Subscriber
 
 #: The webhook of a job with more boards has no verdicts.
 MOST_VERDICTS = 100
@@ -33,9 +36,8 @@ class Delivery(NamedTuple):
     def _verdicts(self) -> bytes:
         if self.reading is None:
             return b"null"
-        job, chunks = self.reading
-        blocks = (results.block_of(job, stored) for stored in chunks if stored)
-        pieces = (piece for block in blocks for piece in jsonl.render(block, select(block, None)))
+        job, chunks, _ = self.reading
+        pieces = chain(*(rendered(job, stored, jsonl.render) for stored in chunks.values()))
         return b"[%b]" % b", ".join(map(b", ".join, pieces))
 
 
@@ -46,20 +48,32 @@ def take(
     reports: Sequence[notifiers.Report],
     room: notifiers.Room,
     lease_seconds: float,
-) -> tuple[list[Delivery], notifiers.Taken]:
-    taken = notifiers.take(session.ledger, name, owner, reports, room, lease_seconds)
+) -> Request[tuple[list[Delivery], notifiers.Taken]]:
+    return session.call(
+        lambda ledger: _with_jobs(
+            ledger, notifiers.take(ledger, name, owner, reports, room, lease_seconds)
+        )
+    )
+
+
+def on_each_event(session: Session, wake: Callable[[], object]) -> None:
+    """From another thread, for as long as the session lasts."""
+    session.watcher.subscribe(events.ANY_EVENT, Subscriber(wake))
+
+
+def forget(session: Session, name: str) -> Request[bool]:
+    return session.call(lambda ledger: notifiers.forget(ledger, name))
+
+
+def _with_jobs(ledger: Ledger, taken: notifiers.Taken) -> tuple[list[Delivery], notifiers.Taken]:
     wanted = [
         (job.id, range(job.chunks if job.total <= MOST_VERDICTS else 0))
         for (*_, job), _ in taken.events
     ]
     found = []
-    for (event, tries), read in zip(taken.events, jobs.read(session.ledger, wanted), strict=True):
+    for (event, tries), read in zip(taken.events, jobs.read(ledger, wanted), strict=True):
         reading = None if isinstance(read, UnknownJobError) else unless_error(read)
         found.append(
             Delivery(events.completed(event, reading.job if reading else None), tries, reading)
         )
     return found, taken
-
-
-def forget(session: Session, name: str) -> bool:
-    return notifiers.forget(session.ledger, name)

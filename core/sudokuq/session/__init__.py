@@ -1,0 +1,101 @@
+"""The client's core, under `Client`, `AsyncClient`, the commands, the gateway and the worker.
+
+It is ordinary blocking code, whose operations give futures: a caller asks one for its `result()`,
+or awaits it. A session has the two services that finish them, in `batcher` and `watcher`. What can
+be asked is in `upload`, `results`, `calls` and `deliveries`.
+"""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from math import inf
+from typing import Self, TypeVar
+
+from sudokuq.ledger.keys import CLAIM_SIZE
+from sudokuq.ledger.ledger import Ledger
+from sudokuq.session.batcher import Batcher, Call
+from sudokuq.session.watcher import Watcher
+from sudokuq.settings import Settings
+
+T = TypeVar("T")
+log = logging.getLogger("sudokuq")
+# Long enough for a restart or a failover; after that, no call should go on blocking.
+OUTAGE_SECONDS = 120.0
+# Notifications do the waking; this covers a lost one, and notices that no worker is alive.
+RECHECK_SECONDS = 1.5
+_NOTICE_SECONDS = 10
+
+
+class Notices:
+    """Many callers meet the same trouble at once, and it is told only once."""
+
+    def __init__(self, tell: Callable[[str], object]) -> None:
+        self._tell, self._told_at = tell, dict[str, float]()
+
+    def __call__(self, text: str) -> None:
+        """Notices that end in the same advice are about the same trouble."""
+        now, topic = time.monotonic(), text.rpartition("; ")[2]
+        if now - self._told_at.get(topic, -inf) > _NOTICE_SECONDS:
+            self._told_at[topic] = now
+            self._tell(text)
+
+
+class Session:
+    """One process's way to a ledger. It connects, and starts threads, only as they are needed."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        notify: Callable[[str], object] = log.warning,
+        outage_seconds: float = OUTAGE_SECONDS,
+        recheck_seconds: float = RECHECK_SECONDS,
+    ) -> None:
+        self.settings, self.notify = settings, Notices(notify)
+        self.recheck_seconds, self._outage_seconds = recheck_seconds, outage_seconds
+        #: One waiter asks for all whether any worker is alive, or they would swamp a slow Redis.
+        self.next_head_count = 0.0
+        self.open()
+
+    def open(self) -> None:
+        self.ledger = Ledger(self.settings)
+        #: With connections of its own, so that a sign of life never waits behind a slow call.
+        self.renewals = Ledger(self.settings)
+        self.watcher = Watcher(self.ledger)
+        batcher = partial(Batcher, self.ledger, self.notify, self._outage_seconds)
+        self.submits, self.reads = batcher(CLAIM_SIZE), batcher(CLAIM_SIZE)
+        #: For all else, and for what is long, so that small jobs never wait for its bytes.
+        self.singles = batcher(1)
+        #: For an event loop. An upload holds its thread while its input is slow. Rendering verdicts
+        #: takes memory, and more threads would be no faster.
+        self.uploading = ThreadPoolExecutor(64, "sudokuq-upload")
+        self.rendering = ThreadPoolExecutor(2, "sudokuq-render")
+        parts = (self.submits, self.reads, self.singles, self.watcher, self.ledger.link)
+        self._closers = [part.close for part in (*parts, self.renewals.link)]
+        if self.settings.is_in_memory:
+            from sudokuq.ledger.in_memory import InMemoryWorker
+
+            self._closers.append(InMemoryWorker(self.settings).close)
+        self._pid, self.is_closed = os.getpid(), False
+
+    def in_this_process(self) -> Self:
+        """A fork copies sockets and locks, but not threads, so a child starts afresh."""
+        if self._pid != os.getpid():
+            self.open()
+        return self
+
+    def call(self, call: Callable[[Ledger], T], deadline: float | None = None) -> Call[T]:
+        return Call(self.in_this_process().singles, deadline, call)
+
+    def close(self) -> None:
+        """Nothing waits from now on: a caller gets its job as it stands, or ClosedError."""
+        self.is_closed = True
+        for close in self._closers if self._pid == os.getpid() else ():
+            close()
+
+
+def in_thread(threads: ThreadPoolExecutor, work: Callable[..., T], *args: object) -> Awaitable[T]:
+    return asyncio.get_running_loop().run_in_executor(threads, work, *args)

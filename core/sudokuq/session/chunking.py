@@ -1,0 +1,195 @@
+"""What a submit takes, and cutting its boards into the chunks that are stored."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import starmap
+from typing import Any
+
+from sudokuq.boards import Batch, BoardStream, regroup
+from sudokuq.errors import BadInputError, TooLargeError
+from sudokuq.formats.labels import encode_metadata
+from sudokuq.ledger.labels import pack_labels
+from sudokuq.ledger.packing import row_width
+from sudokuq.ledger.sections import is_plain, pack_batch
+from sudokuq.ledger.tags import checked_owner
+from sudokuq.ledger.uploads import Chunk, Seal
+from sudokuq.rules.options import JobRules
+from sudokuq.rules.sections import Section
+from sudokuq.rules.units import unit_table
+from sudokuq.settings import MAX_TTL_SECONDS, Settings
+
+MAX_KEY_LENGTH = 1024
+# About 24,000 classic boards, a few milliseconds of checking: enough to pay for a claim,
+# and little enough that a small job never waits long behind one. Just over a MiB,
+# Redis would allocate a quarter more.
+CHUNK_BYTES = 1_000_000
+# A board's labels and verdict take as much memory however small it is.
+_MOST_BOARDS = 40_000
+
+
+@dataclass(slots=True)
+class SubmitOptions:
+    key: str | None = None
+    ttl: float | None = None
+    #: How long to go on without progress; None waits for room indefinitely.
+    timeout: float | None = 60
+    owner: str | None = None
+    #: As `encoded` gives it.
+    metadata: bytes | None = None
+
+    def __post_init__(self) -> None:
+        if self.key is not None and not (isinstance(self.key, str) and self.key):
+            raise BadInputError("an idempotency key must be text, and not empty")
+        if self.key is not None and len(self.key) > MAX_KEY_LENGTH:
+            raise TooLargeError(f"an idempotency key has at most {MAX_KEY_LENGTH} characters")
+        checked_owner(self.owner)
+        ttl = self.ttl
+        if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl <= MAX_TTL_SECONDS):
+            raise BadInputError(f"ttl must be above 0 and at most {MAX_TTL_SECONDS} seconds")
+
+
+def encoded(metadata: object) -> bytes | None:
+    return None if metadata is None else encode_metadata(metadata)
+
+
+class Chunker:
+    """Makes the chunks of one new job, in order."""
+
+    def __init__(self, stream: BoardStream, settings: Settings, options: SubmitOptions) -> None:
+        self._stream, self._options = stream, options
+        self._ttl = options.ttl or settings.ttl_seconds
+        self._failed_ttl = None if options.ttl else settings.failed_ttl_seconds
+        self._budget = min(CHUNK_BYTES, settings.max_backlog_bytes // 8)
+        self._digest = _Digest(stream.rules, options.metadata) if options.key else None
+        self._number = self._total = 0
+        self._spec = ""
+        self._variety: _Variety | None = None
+        self._batches = regroup(stream.batches, self._boards_per_chunk)
+        if (first := next(self._batches, None)) is None:
+            raise BadInputError("there are no boards to submit")
+        self.first = self._chunk(*first)
+
+    @property
+    def digest(self) -> str:
+        """Of the chunks so far. Empty for a job without a key."""
+        return self._digest.text() if self._digest else ""
+
+    def later(self) -> Iterator[Chunk]:
+        return starmap(self._chunk, self._batches)
+
+    def _chunk(self, batch: Batch, is_last: bool) -> Chunk:
+        rules, number, start = self._stream.rules, self._number, self._total
+        self._number, self._total = number + 1, start + len(batch)
+        if self._digest:
+            self._digest.add(batch)
+        cells, labels = pack_batch(rules, batch), pack_labels(start, batch.labels)
+        if is_last and not number and is_plain(rules, batch.sections):
+            spec = rules.spec
+        else:
+            self._variety = self._variety or _Variety(rules)
+            spec = self._variety.spec_with(batch)
+        added, self._spec = "" if spec == self._spec else spec, spec
+        seal = self._seal() if is_last else None
+        return Chunk("", added, self._ttl, number, len(batch), cells, labels, seal)
+
+    def _seal(self) -> Seal:
+        options = self._options
+        return Seal(
+            self._total,
+            options.key,
+            self.digest,
+            self._stream.notes,
+            options.owner,
+            options.metadata,
+            self._failed_ttl,
+            len(self._spec),
+        )
+
+    def _boards_per_chunk(self, batch: Batch) -> int:
+        labels, total = batch.labels, 0
+        for section in batch.sections:
+            shared = self._stream.rules.ragged(section.rules.size)
+            # Variants and the job's constraints take no room for each board, but they take time.
+            each = max(
+                row_width(section.rules.size, section.givens is not None),
+                len(unit_table(section.rules).units) // 4,
+            ) + (len(shared.entries) // 8 if shared else 0)
+            total += each * len(section.cells) + sum(array.nbytes for array in section.own.arrays)
+        total += sum(map(len, labels.ids or ())) + sum(map(len, labels.metadata or ()))
+        return min(max(1, self._budget // (total // len(batch))), _MOST_BOARDS)
+
+
+class _Variety:
+    """What a job's boards have brought so far: rules that a worker must know, sizes and boxes."""
+
+    def __init__(self, job: JobRules) -> None:
+        self._job = job
+        self._needed: set[str] = set()
+        self._shapes: dict[str, set[object]] = {"size": set(), "box": set()}
+
+    def spec_with(self, batch: Batch) -> str:
+        for section in batch.sections:
+            rules, constraints = section.rules, section.own.constraints
+            self._needed.update(rules.variants, constraints.types if constraints else ())
+            if len(section.rows_at(batch.malformed)) < len(section.cells):
+                self._shapes["size"].add(rules.size)
+                self._shapes["box"].add(rules.box)
+        reported = {
+            name: next(iter(values)) if len(values) == 1 else None
+            for name, values in self._shapes.items()
+            if values - {getattr(self._job.usual, name)}
+        }
+        return self._job.spec_with(self._needed, reported)
+
+
+class _Digest:
+    """Of rules, boards and metadata. It depends on neither their format nor their chunking.
+
+    A job of one kind of board that carries nothing of its own has the digest that 1.0 gave it.
+    """
+
+    def __init__(self, rules: JobRules, metadata: bytes | None) -> None:
+        self._usual = rules.usual
+        self._cells, self._givens, self._faults = (sha256(rules.spec.encode()) for _ in range(3))
+        self._others: dict[str, Any] = defaultdict(sha256)
+        self._first_kind: object = None
+        self._count = 0
+        self._add_metadata(None, metadata)
+
+    def add(self, batch: Batch) -> None:
+        for section in sorted(batch.sections, key=lambda section: section.places[0]):
+            self._add_section(section)
+        self._faults.update((batch.malformed + self._count).astype("<i8").tobytes())
+        for at, metadata in enumerate(batch.labels.metadata or (), self._count):
+            self._add_metadata(at, metadata)
+        self._count += len(batch)
+
+    def text(self) -> str:
+        parts = [part.digest() for part in (self._cells, self._givens, self._faults)]
+        parts += [name.encode() + self._others[name].digest() for name in sorted(self._others)]
+        return sha256(b"".join(parts)).hexdigest()[:32]
+
+    def _add_metadata(self, board: int | None, metadata: bytes | None) -> None:
+        if metadata:
+            text = json.dumps([board, json.loads(metadata)], sort_keys=True)
+            self._others["metadata"].update(text.encode())
+
+    def _add_section(self, section: Section) -> None:
+        givens = [] if section.givens is None else [section.givens]
+        self._first_kind = self._first_kind or section.kind
+        if (
+            section.kind == self._first_kind
+            and section.rules == self._usual
+            and section.own.is_empty
+        ):
+            for part, layer in zip(
+                (self._cells, self._givens), [section.cells, *givens], strict=False
+            ):
+                part.update(layer.tobytes())
+            return
+        places = (section.places + self._count).astype("<i8")
+        for at, array in enumerate([places, section.cells, *givens, *section.own.arrays]):
+            self._others[f"{at} {section.rules.spec} {section.kind[1:]}"].update(array.tobytes())

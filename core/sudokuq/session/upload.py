@@ -1,0 +1,181 @@
+"""Submitting a job: storing each of its chunks as there is room."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any, Self, TypeVar
+
+from sudokuq.boards import BoardStream
+from sudokuq.errors import BacklogFullError, PartitionAwayError, RedisAwayError, UnavailableError
+from sudokuq.ledger import jobs, tags, uploads
+from sudokuq.ledger.ledger import Ledger
+from sudokuq.ledger.records import JobRecord
+from sudokuq.ledger.uploads import SMALL_JOB_BYTES, Chunk, key_conflict
+from sudokuq.session import Session, in_thread
+from sudokuq.session.batcher import Request, closed, deadline_in
+from sudokuq.session.chunking import Chunker, SubmitOptions
+
+T = TypeVar("T")
+ROOM_POLL_SECONDS = 0.02
+# A full backlog is normal in a large upload; it is only worth a notice when it stays full.
+_NOTICE_SECONDS = 0.5
+
+
+class Store(Request[Any]):
+    """One chunk on its way in. A job's last one gives the job, or the job that its key names."""
+
+    _refused_at: float | None = None
+    _has_failed = False
+
+    def __init__(self, session: Session, chunk: Chunk, options: SubmitOptions) -> None:
+        is_short = chunk.lane == "small" and len(chunk.labels) <= SMALL_JOB_BYTES
+        self.chunk, self._session, self._options = chunk, session.in_this_process(), options
+        super().__init__(
+            session.submits if is_short else session.singles, deadline_in(options.timeout)
+        )
+        if not chunk.number:
+            self._place()
+
+    @classmethod
+    def send(cls, ledger: Ledger, batch: Sequence[Self]) -> Sequence[object]:
+        """Chunks that found no room are sent again only once the smallest of them would fit."""
+        chunks = [store.chunk for store in batch]
+        were_refused = all(store._refused_at for store in batch)
+        if were_refused and not uploads.has_room(ledger, min(chunks, key=lambda c: c.size)):
+            return ["no_room"] * len(batch)
+        return uploads.submit(ledger, chunks)
+
+    def receive(self, answer: uploads.Outcome) -> None:
+        if answer == "no_room":
+            return self._wait_for_room()
+        chunk = self.chunk
+        if isinstance(answer, JobRecord) and answer.state == "queued" and answer.id == chunk.job_id:
+            self._session.watcher.remember(chunk.inbox, answer, chunk.labels)
+        return self.finish(answer)
+
+    def fail(self, error: Exception) -> None:
+        """A new job goes round a partition that is away. After a lost reply it may be there."""
+        may_move = not (self._has_failed or self.chunk.number or self._options.key)
+        if may_move and isinstance(error, RedisAwayError) and self._session.ledger.link.reached:
+            placement = self._session.ledger.placement
+            is_elsewhere = placement.avoid(placement.of_job(self.chunk.job_id))
+            if is_elsewhere and isinstance(error, PartitionAwayError):
+                self._place()
+                return self.batcher.postpone(self, 0)
+        self._has_failed = True
+        return super().fail(error)
+
+    def _place(self) -> None:
+        chunk, key, session = self.chunk, self._options.key, self._session
+        scoped_key = key and tags.scoped_key(key, self._options.owner)
+        chunk.job_id = session.ledger.placement.new_job_id(chunk.lane, scoped_key)
+        if chunk.seal and len(chunk.labels) <= SMALL_JOB_BYTES:
+            chunk.inbox = session.watcher.inbox
+
+    def _wait_for_room(self) -> None:
+        now = time.monotonic()
+        self._refused_at = self._refused_at or now
+        if now >= (self.deadline or now):
+            raise BacklogFullError(
+                "the backlog is full, so the job was not accepted; "
+                "add workers, try again later or raise SUDOKUQ_MAX_BACKLOG_MB"
+            )
+        if now - self._refused_at > _NOTICE_SECONDS:
+            self._session.notify("the backlog is full; waiting for workers to make room")
+        self.batcher.postpone(self, now + ROOM_POLL_SECONDS)
+
+
+def submit(session: Session, stream: BoardStream, options: SubmitOptions) -> JobRecord:
+    """The job, once it is accepted. If the upload stops before that, it is removed."""
+    return _Upload(session, options).run(Chunker(stream, session.settings, options))
+
+
+async def submit_from_loop(
+    session: Session,
+    read: Callable[[], BoardStream],
+    options: SubmitOptions,
+    is_quick: bool = False,
+) -> JobRecord:
+    """The same for an event loop, which reads only what `is_quick`, and leaves the rest."""
+    chunker = Chunker(read(), session.settings, options) if is_quick else None
+    if chunker and chunker.first.seal:
+        job: JobRecord = await Store(session, chunker.first, options)
+        return job
+    upload = _Upload(session, options)
+    try:
+        return await in_thread(
+            session.in_this_process().uploading,
+            lambda: upload.run(chunker or Chunker(read(), session.settings, options)),
+        )
+    finally:
+        upload.stop()
+
+
+class _Upload:
+    def __init__(self, session: Session, options: SubmitOptions) -> None:
+        self._session, self._options, self._is_stopped = session, options, False
+        self._request: Request[Any] | None = None
+
+    def run(self, chunker: Chunker) -> JobRecord:
+        session, key = self._session, self._options.key
+        first = Store(session, chunker.first, self._options)
+        if first.chunk.seal:
+            job: JobRecord = self._result(first)
+            return job
+        if key and (earlier := self._named_by(key, chunker)):
+            return earlier
+        accepted, ended = None, threading.Event()
+        threading.Thread(target=self._renew, args=(first.chunk, ended), daemon=True).start()
+        try:
+            for store in chain([first], self._stores(chunker, first.chunk)):
+                job = self._result(store)
+            accepted = job.id
+        finally:
+            ended.set()
+            # Also when another job took the key meanwhile. The sweeper removes what we cannot.
+            if session.ledger.link.reached and accepted != first.chunk.job_id:
+                with suppress(UnavailableError):
+                    uploads.discard(session.ledger, first.chunk.job_id)
+        return job
+
+    def stop(self) -> None:
+        """From another thread. It takes effect at the next chunk, or while one waits."""
+        self._is_stopped = True
+        if self._request:
+            self._request.finish(closed())
+
+    def _stores(self, chunker: Chunker, first: Chunk) -> Iterator[Store]:
+        for chunk in chunker.later():
+            chunk.job_id = first.job_id
+            yield Store(self._session, chunk, self._options)
+
+    def _result(self, request: Request[T]) -> T:
+        self._request = request
+        if self._is_stopped:
+            raise closed()
+        return request.result()
+
+    def _named_by(self, key: str, chunker: Chunker) -> JobRecord | None:
+        """There is no need to store a second copy of a job just to compare it."""
+
+        def call(function: Callable[[Ledger], T]) -> T:
+            return self._result(self._session.call(function, deadline_in(self._options.timeout)))
+
+        if not (found := call(lambda ledger: uploads.named_by(ledger, key, self._options.owner))):
+            return None
+        for _ in chunker.later():
+            if self._is_stopped:
+                raise closed()
+        if found[1] != chunker.digest:
+            raise key_conflict()
+        if (job := call(lambda ledger: jobs.records(ledger, found[:1]))[0]) is None:
+            raise UnavailableError("the job that this key named has just gone; submit it again")
+        return job
+
+    def _renew(self, first: Chunk, ended: threading.Event) -> None:
+        """From a thread, so that a producer that is blocked on its input is not dropped."""
+        while not ended.wait(self._session.settings.upload_lease_seconds / 8):
+            with suppress(UnavailableError):
+                uploads.keep(self._session.renewals, first.job_id)

@@ -1,0 +1,243 @@
+"""Every route but the submit: finding, polling and changing jobs, their verdicts, the service."""
+
+import json
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel
+
+from sudokuq.checking import parse_only
+from sudokuq.client import as_event, as_job
+from sudokuq.errors import BadInputError, ForbiddenError
+from sudokuq.models import Job, ServiceStatus
+from sudokuq.reports import csv, jsonl
+from sudokuq.rules.options import reported_rules
+from sudokuq.rules.ruleset import DEFAULT_SIZE
+from sudokuq.session import calls
+from sudokuq.session.batcher import deadline_in
+from sudokuq.session.results import ONCE_ENDED, Read, Render
+from sudokuq_producer.gateway import metrics
+from sudokuq_producer.gateway.answers import LongAnswer, json_answer
+from sudokuq_producer.gateway.context import CurrentGateway, Gateway, JobId, Owner
+from sudokuq_producer.gateway.headers import negotiate
+from sudokuq_producer.gateway.limits import DOWNLOAD_MEMORY
+from sudokuq_producer.gateway.pages import Header, Pages, as_array, explained, plain
+from sudokuq_producer.gateway.problems import documented, problem
+from sudokuq_producer.gateway.schemas import (
+    EVENT_EXAMPLE,
+    JOB_EXAMPLE,
+    VERDICT_EXAMPLE,
+    EventPage,
+    EventsQuery,
+    Jobs,
+    JobsQuery,
+    SubmitQuery,
+    VerdictPage,
+    VerdictsQuery,
+    Wait,
+    example,
+)
+
+router = APIRouter(tags=["jobs"])
+_A_JOB = {200: example(JOB_EXAMPLE), **documented(404, 422)}
+_STREAMS: dict[str, tuple[Header, Render[bytes]]] = {
+    "application/x-ndjson": (lambda kept: b"", jsonl.render_lines),
+    "text/csv": (csv.header, csv.render_lines),
+}
+_FOR_SPREADSHEETS = _STREAMS | {
+    "text/csv": (csv.header_for_spreadsheets, partial(csv.render_lines, for_spreadsheets=True))
+}
+_VARY = {"Vary": "Accept"}
+_EXAMPLES = {
+    "application/json": {
+        "example": {
+            "verdicts": [VERDICT_EXAMPLE],
+            "next": None,
+            "state": "done",
+            "rules": {"size": 9, "box": [3, 3], "variants": [], "regions": None},
+        }
+    },
+    "application/x-ndjson": {"example": json.dumps(VERDICT_EXAMPLE) + "\n"},
+    "text/csv": {"example": csv.header().decode() + "0,,,,valid,true,false,6,[],,,,,,\n"},
+}
+service_router = APIRouter(tags=["service"])
+public_router = APIRouter(tags=["service"])
+_IDLE = {"waiting_boards": 0, "waiting_chunks": 0}
+_STATUS = {
+    "workers": 2,
+    "waiting_boards": 0,
+    "oldest_wait_seconds": 0,
+    "failed_jobs": [],
+    "backlog_bytes": 0,
+    "queues": {"small": _IDLE, "bulk": _IDLE},
+    "warnings": [],
+    "notifiers": [],
+}
+
+
+@router.get(
+    "/v1/jobs",
+    responses={200: example({"jobs": [JOB_EXAMPLE], "next": None}), **documented(422, 429)},
+    response_model=Jobs,
+)
+async def poll_many(
+    gateway: CurrentGateway, request: Request, owner: Owner, query: Annotated[JobsQuery, Query()]
+) -> Response:
+    """With `id`, poll those jobs; an unknown id gives null. Without, list jobs, newest first.
+
+    A page of a listing may be short or empty. Go on until `next` is null.
+    """
+    session = gateway.session
+    if query.id:
+        found = await calls.jobs(session, query.id)
+        visible = [as_job(job) if job and owner in (None, job.owner) else None for job in found]
+        return _answer(gateway, Jobs(jobs=visible, next=None), {"next"})
+    _require_listing(gateway)
+    for name in request.query_params.keys() - JobsQuery.model_fields.keys():
+        raise BadInputError(f"a listing has no parameter {name[:40]!r}")
+    wanted = calls.job_filter(
+        query.state, query.since, query.until, query.key, owner or query.owner
+    )
+    if query.owner not in (None, wanted.owner):
+        return _answer(gateway, Jobs(jobs=[], next=None))
+    page = await next(calls.job_pages(session, wanted, query.cursor, query.limit))
+    return _answer(gateway, Jobs(jobs=list(map(as_job, page.jobs)), next=page.next))
+
+
+@router.get(
+    "/v1/events",
+    responses={
+        200: example({"events": [EVENT_EXAMPLE], "next": EVENT_EXAMPLE["cursor"]}),
+        **documented(410, 422),
+    },
+)
+async def events(
+    gateway: CurrentGateway, owner: Owner, query: Annotated[EventsQuery, Query()]
+) -> EventPage:
+    """How jobs ended, oldest first. With `wait`, the answer is held until there is one."""
+    _require_listing(gateway)
+    page = await calls.NextEvents(gateway.session, query.after, owner, query.wait, query.limit)
+    return EventPage(events=list(map(as_event, page.events)), next=page.next)
+
+
+def _answer(gateway: Gateway, page: BaseModel, without: set[str] | None = None) -> Response:
+    return json_answer(gateway.answers, [page.model_dump_json(exclude=without).encode()], 200, {})
+
+
+def _require_listing(gateway: Gateway) -> None:
+    if not gateway.may_list:
+        raise ForbiddenError(
+            "without a token, a job's id is its only secret; set SUDOKUQ_API_TOKEN, "
+            "or start the gateway with --allow-listing"
+        )
+
+
+@router.get("/v1/jobs/{id}", responses=_A_JOB)
+async def poll(gateway: CurrentGateway, job_id: JobId, wait: Annotated[Wait, Query()] = 0) -> Job:
+    """The job. With `wait`, the answer is held until the job ends or the time is up."""
+    read = Read(gateway.session, job_id, seen=ONCE_ENDED, deadline=deadline_in(wait))
+    return as_job((await read).job)
+
+
+@router.post("/v1/jobs/{id}/cancel", responses=_A_JOB)
+async def cancel(gateway: CurrentGateway, job_id: JobId) -> Job:
+    """Stop the job. One that has ended is returned unchanged."""
+    return as_job(await calls.change(gateway.session, "cancel", job_id))
+
+
+@router.post("/v1/jobs/{id}/retry", responses=_A_JOB)
+async def retry(gateway: CurrentGateway, job_id: JobId) -> Job:
+    """Queue again what a failed job gave up on. Any other job is returned unchanged."""
+    return as_job(await calls.change(gateway.session, "retry", job_id))
+
+
+@router.delete("/v1/jobs/{id}", status_code=204, responses=documented(404, 422))
+async def delete(gateway: CurrentGateway, job_id: JobId) -> None:
+    """Remove the job now, and free its idempotency key."""
+    await calls.delete(gateway.session, job_id)
+
+
+@router.get(
+    "/v1/jobs/{id}/verdicts",
+    response_model=VerdictPage,
+    responses={200: {"content": _EXAMPLES}, **documented(404, 406, 422, 429)},
+)
+async def verdicts(
+    gateway: CurrentGateway,
+    request: Request,
+    job_id: JobId,
+    query: Annotated[VerdictsQuery, Query()],
+) -> Response:
+    """Verdicts in order, as far as they are ready.
+
+    For `Accept: application/x-ndjson` or `text/csv`, the whole job is streamed until it ends.
+    The header `Sudokuq-Job-State` gives its state at the start. If it fails, is cancelled or
+    vanishes after that, the connection is broken off, so that a part never looks whole.
+    """
+    only, accept = parse_only(query.only or None), ",".join(request.headers.getlist("accept"))
+    media_type = negotiate(accept, "application/json", list(_STREAMS))
+    if media_type is None:
+        return problem("not_acceptable", f"accept one of {', '.join(_EXAMPLES)}")
+    if media_type in _STREAMS:
+        job = (await Read(gateway.session, job_id)).job
+        header, render = (_FOR_SPREADSHEETS if query.spreadsheet else _STREAMS)[media_type]
+        content = Pages(gateway.session, job_id, only, render).download(job, header)
+        headers = {"Sudokuq-Job-State": job.state, **_VARY}
+        return LongAnswer(gateway.answers, DOWNLOAD_MEMORY, content, 200, headers, media_type)
+    chunk, position = map(int, query.cursor.split("-"))
+    render = partial(explained, one_based=query.one_based) if query.explain else plain
+    page = await Pages(gateway.session, job_id, only, render).page((chunk, position), query.limit)
+    rest = {
+        "next": page.next and f"{page.next[0]}-{page.next[1]}",
+        "state": page.job.state,
+        "rules": reported_rules(page.job.rules),
+    }
+    parts = [b'{"verdicts": ', *as_array(page.texts), b", " + json.dumps(rest)[1:].encode()]
+    return json_answer(gateway.answers, parts, 200, _VARY)
+
+
+@router.get("/v1/page/rules", include_in_schema=False)
+def rules(query: Annotated[SubmitQuery, Query()]) -> dict[str, Any]:
+    """As a submit with this query would read them, for the editor to draw.
+
+    Only the page calls it. It is no part of the API, and may change with the page.
+    """
+    options = query.job_rules
+    return reported_rules(options.resolve(options.size or DEFAULT_SIZE).spec) | {
+        "clues": options.clues and list(options.clues),
+        "unchecked": options.not_checked(),
+    }
+
+
+@service_router.get("/v1/status", responses={200: example(_STATUS)})
+async def status(gateway: CurrentGateway, owner: Owner) -> ServiceStatus:
+    """Live workers, the backlog, and the caller's latest failed jobs and notifiers."""
+    return ServiceStatus.model_validate(await calls.status(gateway.session, owner))
+
+
+@service_router.get(
+    "/metrics",
+    response_class=PlainTextResponse,
+    responses={200: {"content": {"text/plain": {"example": "sudokuq_workers 2.0\n"}}}},
+)
+async def prometheus_metrics(gateway: CurrentGateway, owner: Owner) -> Response:
+    """Read from Redis, so every gateway reports the same. They count all owners' jobs."""
+    if owner is not None:
+        raise ForbiddenError("the metrics count every owner's jobs, so they need SUDOKUQ_API_TOKEN")
+    service = await calls.totals(gateway.session)
+    if service.gap:  # To whoever graphs a counter, a part of it would look like a restart.
+        raise service.gap
+    return Response(metrics.render_metrics(service), media_type=metrics.MEDIA_TYPE)
+
+
+@public_router.get(
+    "/healthz",
+    responses={200: example({"status": "ok"}), **documented(503)},
+    openapi_extra={"security": []},
+)
+async def health(gateway: CurrentGateway) -> dict[str, str]:
+    """Whether this gateway reaches a Redis that takes writes. One that is merely full does."""
+    await calls.check_health(gateway.session)
+    return {"status": "ok"}

@@ -1,0 +1,176 @@
+"""Webhooks: `sudokuq notify` posts each event to one URL, at least once."""
+
+import asyncio
+import binascii
+import hmac
+import os
+import random
+import re
+import time
+from base64 import b64decode, b64encode
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from hashlib import sha256
+from typing import NamedTuple, NoReturn
+
+import aiohttp
+from yarl import URL
+
+from sudokuq import __version__
+from sudokuq.errors import BadInputError, UnavailableError
+from sudokuq.ledger.notifiers import Report, Room
+from sudokuq.session import Session, deliveries
+from sudokuq.session.deliveries import Delivery
+
+#: At once. Events that hang on every try take only half, and so leave room for new ones.
+MOST_POSTS, MOST_RETRIES = 64, 32
+ANSWER_SECONDS = 15
+# After this, what a dead notifier held goes to another. A live one renews it every second.
+LEASE_SECONDS = 4
+_RENEW_SECONDS, _TICK_SECONDS = 1, 0.25
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 600
+# An answer's body means nothing to us. A short one is read, so that its connection can be kept.
+_BODY_BYTES = 1 << 16
+_SECRET = "SUDOKUQ_WEBHOOK_SECRET"
+_HEADERS = {"Content-Type": "application/json", "User-Agent": f"sudokuq/{__version__}"}
+
+
+class Refusal(NamedTuple):
+    cause: str
+    retry_after_seconds: float = 0
+
+    def pause_after(self, failed_tries: int) -> float:
+        """It doubles, with jitter so that the events of one outage do not all return at once."""
+        pause = min(_FIRST_PAUSE_SECONDS * 2.0 ** (failed_tries - 1), _LONGEST_PAUSE_SECONDS)
+        return max(pause * random.uniform(1, 1.25), self.retry_after_seconds)
+
+
+class Receiver:
+    """Its URL may hold a secret, so only its host is ever shown."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._url, self._written = URL(url, encoded=True), url
+            self.host, port = self._url.raw_host or "", self._url.port
+            if not (self.host and port and re.fullmatch("(?i)https?://[!-~]+", url)):
+                raise ValueError
+        except ValueError:
+            raise BadInputError(
+                "the URL must be http://... or https://..., with special characters percent-encoded"
+            ) from None
+        self._secret = _secret_from_env()
+
+    def default_name(self, owner: str | None) -> str:
+        host = re.sub(r"[^A-Za-z0-9.-]", "-", self.host.lower())[:60]
+        return f"{host}-{sha256(repr((self._written, owner)).encode()).hexdigest()[:12]}"
+
+    async def post(self, http: aiohttp.ClientSession, event_id: str, body: bytes) -> Refusal | None:
+        """Signed as Standard Webhooks prescribes. The time is the try's, so a replay shows."""
+        now = str(int(time.time()))
+        signature = b64encode(
+            hmac.digest(self._secret, f"{event_id}.{now}.".encode() + body, "sha256")
+        )
+        headers = {"webhook-id": event_id, "webhook-timestamp": now}
+        headers["webhook-signature"] = f"v1,{signature.decode()}"
+        try:
+            async with http.post(
+                self._url, data=body, headers=headers, allow_redirects=False
+            ) as answer:
+                with suppress(aiohttp.ClientError, TimeoutError):
+                    await answer.content.read(_BODY_BYTES)
+        except TimeoutError:
+            return Refusal(f"no answer in {ANSWER_SECONDS} s")
+        except aiohttp.ClientError as error:  # Its text may hold the URL.
+            return Refusal(getattr(error, "strerror", None) or type(error).__name__)
+        if 200 <= answer.status < 300:
+            return None
+        return Refusal(
+            f"status {answer.status}", _seconds_in(answer.headers.get("Retry-After", ""))
+        )
+
+
+class Notifier:
+    def __init__(self, session: Session, receiver: Receiver, name: str, owner: str | None) -> None:
+        self._session, self._receiver, self._name, self._owner = session, receiver, name, owner
+        self._posting: dict[str, tuple[Delivery, asyncio.Task[None]]] = {}
+        self._unreported: dict[str, Report] = {}
+        self._renewed_at, self._expired, self._has_work = 0.0, 0, asyncio.Event()
+
+    async def run(self) -> NoReturn:
+        timeout = aiohttp.ClientTimeout(ANSWER_SECONDS)
+        jar, notify = aiohttp.DummyCookieJar(), self._session.notify
+        async with aiohttp.ClientSession(headers=_HEADERS, timeout=timeout, cookie_jar=jar) as http:
+            await self._take(http)  # A wrong name, or a Redis that was never there, ends this.
+            notify(f"posting events to {self._receiver.host}, as the notifier {self._name}")
+            loop = asyncio.get_running_loop()
+            deliveries.on_each_event(
+                self._session, lambda: loop.call_soon_threadsafe(self._has_work.set)
+            )
+            while True:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._has_work.wait(), _TICK_SECONDS)
+                self._has_work.clear()
+                try:
+                    await self._take(http)
+                except UnavailableError as error:
+                    notify(f"{error}; trying again until it is back")
+
+    async def _take(self, http: aiohttp.ClientSession) -> None:
+        reports, notify = list(self._unreported.values()), self._session.notify
+        held, began = [delivery for delivery, _ in self._posting.values()], time.monotonic()
+        renewals = []
+        if began - self._renewed_at > _RENEW_SECONDS:
+            renewals = [Report(event, LEASE_SECONDS, tries) for event, tries, _ in held]
+        retries = sum(delivery.failed_tries > 0 for delivery in held)
+        room = Room(MOST_POSTS - len(held), MOST_RETRIES - retries)
+        found, taken = await deliveries.take(
+            self._session, self._name, self._owner, reports + renewals, room, LEASE_SECONDS
+        )
+        self._renewed_at = began if renewals else self._renewed_at
+        for report in reports:
+            if report not in taken.unreported and self._unreported[report.event.id] is report:
+                del self._unreported[report.event.id]
+        if taken.gap:
+            notify(f"{taken.gap}; their events wait until they are back")
+        if taken.expired > self._expired:
+            self._expired = taken.expired
+            notify(f"events that have expired undelivered: {taken.expired:,}; see sudokuq status")
+        for delivery in found:
+            # Our own lease may have run out while Redis was away.
+            if (event_id := delivery.event.id) not in self._posting:
+                self._posting[event_id] = delivery, asyncio.create_task(self._post(http, delivery))
+        if taken.more and len(self._posting) < MOST_POSTS:
+            self._has_work.set()
+
+    async def _post(self, http: aiohttp.ClientSession, delivery: Delivery) -> None:
+        (event, tries, _), event_id = delivery, delivery.event.id
+        try:
+            refusal = await self._receiver.post(http, event_id, delivery.body())
+        except Exception as error:  # Such as rules that only a newer notifier can read.
+            refusal = Refusal(str(error) or type(error).__name__)
+        if refusal:
+            cause = f"{self._receiver.host} did not take {event_id}: {refusal.cause}"
+            self._session.notify(f"{cause}; each event is tried again until it expires")
+        del self._posting[event_id]
+        pause = refusal and refusal.pause_after(tries + 1)
+        self._unreported[event_id] = Report(event, pause, tries + 1)
+        self._has_work.set()
+
+
+def _secret_from_env() -> bytes:
+    text = os.environ.get(_SECRET, "").strip().removeprefix("whsec_").rstrip("=")
+    with suppress(binascii.Error, ValueError):
+        if secret := b64decode(text + "=" * (-len(text) % 4), validate=True):
+            return secret
+    raise BadInputError(
+        f"{_SECRET} is {'not base64' if text else 'not set'}; "
+        'make one with: echo "whsec_$(openssl rand -base64 32)"'
+    )
+
+
+def _seconds_in(retry_after: str) -> float:
+    if re.fullmatch(r"\s*[0-9]{1,9}\s*", retry_after):
+        return int(retry_after)
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return 0

@@ -1,1 +1,0 @@
-"""Webhooks: `sudokuq notify` posts each event to one URL, at least once."""
