@@ -109,7 +109,7 @@ def async_rows(bench, running, ours, count):
 
     for name, figures in rates.items():
         yield Row(f"{CALLERS} async callers, submit to verdict, {name}, jobs/s", figures)
-    for name, target in {"BullMQ": 1.5, "Taskiq": 5}.items():
+    for name, target in {"BullMQ": 2, "Taskiq": 5}.items():
         if name in rates:
             yield Row(f"  × {name}", rates["sudokuq"] / rates[name], at_least=target)
     yield Row("  Redis's CPU time per job, µs", redis_cpu, at_most=48)
@@ -165,9 +165,9 @@ def http_rows(bench, running, ours, count):
         rates["nothing"],
     )
     yield Row("POST /v1/jobs, jobs/s", rates["posting"])
-    yield Row("  × the route that does nothing", rates["posting"] / rates["nothing"], at_least=0.5)
+    yield Row("  × the route that does nothing", rates["posting"] / rates["nothing"], at_least=0.7)
     yield Row("POST /v1/jobs?wait=, verdict included, jobs/s", rates["waiting"])
-    yield Row("  × the route that does nothing", rates["waiting"] / rates["nothing"], at_least=0.35)
+    yield Row("  × the route that does nothing", rates["waiting"] / rates["nothing"], at_least=0.5)
 
 
 def rows(bench):

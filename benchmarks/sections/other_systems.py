@@ -1,5 +1,6 @@
 """Webhooks, and finding a job among many."""
 
+import secrets
 import time
 from dataclasses import replace
 from statistics import median
@@ -12,17 +13,25 @@ from tests.support.processes import eventually
 from tests.support.receiver import Receiver
 
 
+def end_jobs(bench, deployment, count):
+    for job in [deployment.client.submit([board]) for board in bench.lines[:count]]:
+        deployment.client.wait(job.id)
+
+
+def webhooks_a_second(deployment, count):
+    """A new notifier's, for the events of so many jobs that have ended."""
+    with Receiver() as receiver, receiver.notifier(deployment, "--name", secrets.token_hex(4)):
+        eventually(lambda: len(receiver.posts) == count, 120)
+        assert len(receiver.delivered()) == count
+        return count / (receiver.posts[-1].at - receiver.posts[0].at)
+
+
 def webhook_rows(bench):
-    count, rates = 1000 if bench.quick else 4000, Series()
+    count = 1000 if bench.quick else 4000
     with bench.deploy() as ours:
         ours.worker(2)
-        for job in [ours.client.submit([board]) for board in bench.lines[:count]]:
-            ours.client.wait(job.id)
-        for number in range(bench.repeats):
-            with Receiver() as receiver, receiver.notifier(ours, "--name", number):
-                eventually(lambda receiver=receiver: len(receiver.posts) == count, 120)
-                assert len(receiver.delivered()) == count
-                rates.append(count / (receiver.posts[-1].at - receiver.posts[0].at))
+        end_jobs(bench, ours, count)
+        rates = Series(webhooks_a_second(ours, count) for _ in range(bench.repeats))
     yield Row("one notifier, to a receiver that checks signatures, events/s", rates, at_least=500)
     with bench.deploy() as ours, Receiver() as receiver:
         ours.worker(2)

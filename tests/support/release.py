@@ -6,7 +6,7 @@ import subprocess
 
 from tests.support.processes import ROOT
 
-VERSION_1_0 = "615af7e"
+VERSION_1_0, VERSION_1_1 = "615af7e", "155fe46"
 NO_HISTORY = "needs the git history, to run the release"
 
 
