@@ -12,8 +12,7 @@ from sudokuq.errors import BadInputError
 from sudokuq.formats.python import stream_of
 from sudokuq.formats.python.values import Boards, is_quick_to_read
 from sudokuq.ledger.events import EventRecord
-from sudokuq.ledger.jobs import Reading
-from sudokuq.ledger.listing import Filter
+from sudokuq.ledger.jobs import Filter, Reading
 from sudokuq.ledger.records import JobRecord
 from sudokuq.models import AnyRules, Event, Job, Names, Rules, ServiceStatus, Verdict, rule_options
 from sudokuq.reports import jsonl
@@ -81,7 +80,7 @@ class Client(_Front):
 
     def jobs(self, ids: Iterable[str]) -> list[Job | None]:
         """Poll many jobs at once; None for an unknown id."""
-        return [job and as_job(job) for job in calls.jobs(self._session, _ids(ids)).result()]
+        return [job and as_job(job) for job in calls.records(self._session, _ids(ids)).result()]
 
     def wait(self, job_id: str, *, timeout: float | None = None) -> Job:
         """Return the job once it is done, failed or cancelled."""
@@ -183,7 +182,7 @@ class AsyncClient(_Front):
 
     async def jobs(self, ids: Iterable[str]) -> list[Job | None]:
         """Poll many jobs at once; None for an unknown id."""
-        return [job and as_job(job) for job in await calls.jobs(self._session, _ids(ids))]
+        return [job and as_job(job) for job in await calls.records(self._session, _ids(ids))]
 
     async def wait(self, job_id: str, *, timeout: float | None = None) -> Job:
         """Return the job once it is done, failed or cancelled."""

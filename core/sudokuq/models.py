@@ -20,7 +20,7 @@ from pydantic import (
 from sudokuq.errors import BadInputError
 from sudokuq.formats.fpuzzles.finding import is_puzzle
 from sudokuq.formats.own_rules.loose import stated_rules
-from sudokuq.reports.times import timestamp
+from sudokuq.reports.plain import timestamp
 from sudokuq.rules.constraints import parse_constraints
 from sudokuq.rules.options import NO_RULES, RuleOptions, reported_rules
 from sudokuq.rules.ruleset import CACHED_RULES

@@ -2,9 +2,8 @@
 
 import logging
 import os
-import sys
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, overload
@@ -31,8 +30,11 @@ from sudokuq.rules.outcomes import Counts
 from sudokuq.rules.units import unit_table
 
 
-class Verdicts(Sequence[Verdict]):
-    """A verdict per board. They are kept as arrays, and become objects only when asked for."""
+class Verdicts:
+    """A verdict per board. They are kept as arrays, and become objects only when asked for.
+
+    It is no `Sequence`, since polars would walk one instead of asking for its Arrow stream.
+    """
 
     def __init__(self, stream: BoardStream) -> None:
         self._blocks = list(check_stream(stream))
@@ -71,24 +73,16 @@ class Verdicts(Sequence[Verdict]):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
-    @cached_property
-    def _polars_columns(self) -> list[Any]:
-        return list(sys.modules["polars"].DataFrame(self.to_arrow()).get_columns())
-
     def __len__(self) -> int:
-        return len(self._polars_columns) if _asked_by_polars() else self._length
+        return self._length
 
     def __bool__(self) -> bool:
-        if _asked_by_polars():
-            return True
         raise ValueError("the truth of many verdicts is ambiguous; use verdicts.valid.all()")
 
     def __repr__(self) -> str:
         return f"<{len(self)} verdicts, {np.count_nonzero(self.valid)} valid>"
 
     def __iter__(self) -> Iterator[Verdict]:
-        if _asked_by_polars():
-            return iter(self._polars_columns)
         return (v for block in self._blocks for v in _models(block, np.arange(block.labels.count)))
 
     @overload
@@ -101,14 +95,6 @@ class Verdicts(Sequence[Verdict]):
         at = range(self._length)[index]
         block = self._blocks[bisect_right(self._starts, at) - 1]
         return next(_models(block, np.array([at - block.start])))
-
-
-def _asked_by_polars() -> bool:
-    """polars.DataFrame walks any Sequence before it looks for an Arrow stream, and has no hook.
-
-    It would build an object for each verdict, so it is shown a sequence of the table's columns.
-    """
-    return str(sys._getframe(2).f_globals.get("__name__")).startswith("polars._utils.construction")
 
 
 def _models(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[Verdict]:

@@ -12,10 +12,9 @@ import click
 from sudokuq import __version__
 from sudokuq.allocator import keep_freed_memory
 from sudokuq.errors import PartitionAwayError, RedisAwayError, SudokuqError
-from sudokuq_producer.commands import checking, finding, managing, running
+from sudokuq_producer.commands import checking, managing, running
 from sudokuq_producer.commands.options import redis_option
-from sudokuq_producer.exits import BY_ERROR_CODE, Exit
-from sudokuq_producer.terminal import terminal
+from sudokuq_producer.terminal import BY_ERROR_CODE, Exit, terminal
 
 
 @click.group(
@@ -23,7 +22,7 @@ from sudokuq_producer.terminal import terminal
     commands=[
         *(checking.check, checking.submit, checking.result),
         *(managing.status, managing.cancel, managing.retry, managing.delete),
-        *(finding.list_jobs, finding.events, finding.notify),
+        *(managing.list_jobs, managing.events, managing.notify),
         *(running.up, running.serve),
     ],
     epilog="Example: sudokuq submit boards.txt --local",

@@ -1,14 +1,14 @@
-"""Results to standard output; notices and progress to standard error."""
+"""Results to standard output, notices and progress to standard error, and exit statuses."""
 
 import os
 import sys
 import time
 from contextlib import suppress
 from datetime import timedelta
+from enum import IntEnum
 from typing import TYPE_CHECKING, TextIO
 
-from sudokuq.reports.escaping import harmless
-from sudokuq_producer.exits import Exit
+from sudokuq.reports.plain import harmless
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -16,6 +16,29 @@ if TYPE_CHECKING:
 # Work that is over sooner needs no bar.
 _FIRST_BAR_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
+
+
+class Exit(IntEnum):
+    OK = 0
+    BAD_BOARDS = 1
+    WRONG_CALL = 2
+    SERVICE_TROUBLE = 3
+    NOT_FINISHED = 4
+    FAULT = 70
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
+    TERMINATED = 143
+
+
+BY_ERROR_CODE = {
+    **dict.fromkeys(
+        ("bad_input", "too_large", "unknown_job", "key_conflict", "events_lost"), Exit.WRONG_CALL
+    ),
+    **dict.fromkeys(
+        ("backlog_full", "unavailable", "job_failed", "job_cancelled"), Exit.SERVICE_TROUBLE
+    ),
+    "timeout": Exit.NOT_FINISHED,
+}
 
 
 def is_terminal(stream: TextIO | None) -> bool:

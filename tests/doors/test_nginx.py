@@ -6,7 +6,7 @@ from http.client import HTTPResponse
 import httpx
 import pytest
 
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.doors.crowd import open_request
 from tests.doors.test_gateway import NDJSON, ONE
 from tests.support.boards import as_text, generate

@@ -10,7 +10,7 @@ import pytest
 
 from sudokuq import Client, SudokuqError
 from sudokuq.ledger.server import Server
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.faults.test_rights import DOCUMENTED
 from tests.ledger import by_hand
 from tests.support.boards import INVALID, VALID, generate

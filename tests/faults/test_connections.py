@@ -5,7 +5,7 @@ import tempfile
 import pytest
 
 from sudokuq import Client, SudokuqError
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support.boards import INVALID, VALID
 from tests.support.processes import Process, eventually
 

@@ -7,7 +7,7 @@ import pytest
 from celery import Celery
 
 from sudokuq import Client
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support.boards import INVALID, VALID
 from tests.support.processes import eventually
 from tests.support.proxy import LossyProxy

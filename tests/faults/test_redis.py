@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sudokuq import SudokuqError
-from sudokuq.ledger import advice
+from sudokuq.ledger import upkeep
 from sudokuq.ledger.scripts import load_script
 from tests.support.boards import INVALID, VALID, generate
 from tests.support.processes import DURABLE, eventually
@@ -216,6 +216,6 @@ def test_warnings(own_redis, deploy, options, words):
 def test_the_lowest_version_is_checked(own_redis, deploy, monkeypatch, name):
     client = deploy(own_redis(*DURABLE, name=name)).client
     assert client.status().warnings == []
-    monkeypatch.setattr(advice, "OLDEST_REDIS", (99, 1))  # No older Redis is packaged.
+    monkeypatch.setattr(upkeep, "OLDEST_REDIS", (99, 1))  # No older Redis is packaged.
     (warning,) = client.status().warnings
     assert "upgrade to 99.1" in warning

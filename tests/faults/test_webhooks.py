@@ -1,6 +1,7 @@
 """`sudokuq notify`, with real processes and a receiver that misbehaves."""
 
 import time
+from base64 import b64encode
 from email.utils import formatdate
 from itertools import pairwise
 from random import Random
@@ -9,7 +10,8 @@ import httpx
 import pytest
 
 from sudokuq import validate_many
-from sudokuq_producer.local.processes import free_port, is_listening
+from sudokuq_producer.local.stack import free_port, is_listening
+from sudokuq_producer.notifier import Receiver as Target
 from sudokuq_producer.notifier import _seconds_in
 from tests.support.boards import INVALID, VALID
 from tests.support.deployment import dumped, sudokuq
@@ -77,6 +79,38 @@ def test_a_refused_event_is_tried_again_and_holds_up_no_other(deploy, receiver, 
     assert (status.pending, status.behind_seconds >= 3) == (6, True)
     assert 'sudokuq_notifier_pending{name="n"} 6.0' in here.gateway().get("/metrics").text
     assert "did not take evt_" in notifier.log
+
+
+def test_an_interim_answer_is_not_taken_for_the_answer(deploy, receiver):
+    here, answers = deploy(), iter([204, 500, 204])
+    receiver.interim, receiver.answer = b"HTTP/1.1 103 Early Hints\r\n\r\n", lambda _: next(answers)
+    receiver.notifier(here)
+    jobs = []
+    for _ in range(2):
+        jobs.append(cancelled(here))
+        eventually(lambda: len(receiver.delivered()) == len(jobs))
+    eventually(lambda: not here.client.status().notifiers[0].pending)
+    assert [[post.status for post in receiver.tries(job)] for job in jobs] == [[204], [500, 204]]
+
+
+@pytest.mark.parametrize(
+    ("url", "host", "port"),
+    [("https://[::1]/hook", "::1", 443), ("http://me:secret@[::1]:81/", "::1", 81)],
+)
+def test_a_url_may_name_an_ipv6_address(monkeypatch, url, host, port):
+    monkeypatch.setenv("SUDOKUQ_WEBHOOK_SECRET", SECRET)
+    target = Target(url)
+    assert (target.host, target._url.port) == (host, port)
+
+
+def test_a_login_in_the_url_is_sent_and_never_shown(deploy, receiver):
+    here, receiver.answer = deploy(), lambda event: 500
+    receiver.url = receiver.url.replace("//", "//me:top%20secret@")
+    cancelled(here)
+    process = receiver.notifier(here)
+    eventually(lambda: "did not take" in process.log)
+    assert receiver.posts[0].login == f"Basic {b64encode(b'me:top secret').decode()}"
+    assert "secret" not in process.log
 
 
 def test_retry_after_may_be_a_date_or_junk():

@@ -6,8 +6,8 @@ import time
 
 from sudokuq.ledger import claims, upkeep
 from sudokuq.ledger.claims import check_claimed
-from sudokuq.ledger.hub import Turn
 from sudokuq.ledger.keys import LANES, WAKE_UP_TASK
+from sudokuq.ledger.partitions import Turn
 
 
 def pop(deployment, lane):

@@ -1,8 +1,7 @@
 """Jobs with as many chunks as a test wants, each of three boards."""
 
 from sudokuq.formats.python import stream_of
-from sudokuq.ledger.labels import pack_labels
-from sudokuq.ledger.sections import pack_batch
+from sudokuq.ledger.packing import pack_batch, pack_labels
 from sudokuq.ledger.uploads import Chunk, Seal
 from sudokuq.rules.options import RuleOptions
 from tests.support.boards import INVALID, VALID

@@ -15,8 +15,8 @@ from hypothesis.stateful import (
 )
 
 from sudokuq.errors import UnavailableError
-from sudokuq.ledger import jobs, tags, upkeep, uploads
-from sudokuq.ledger.keys import LANES
+from sudokuq.ledger import jobs, upkeep, uploads
+from sudokuq.ledger.keys import LANES, scoped_key
 from tests.ledger import by_hand
 from tests.ledger.chunks import STATUSES, chunks_of
 
@@ -51,7 +51,7 @@ class Ledger(RuleBasedStateMachine):
 
     def new_job(self, chunks):
         key, placement = f"job{len(self.jobs)}", self.ledger.placement
-        name = placement.new_job_id("bulk", tags.scoped_key(key, None))[:2] + key
+        name = placement.new_job_id("bulk", scoped_key(key, None))[:2] + key
         self.jobs.append(Model(name, chunks_of(name, chunks, key=key)))
         return self.jobs[-1]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from sudokuq import SudokuqError
-from sudokuq.ledger import events, listing, notifiers, uploads
+from sudokuq.ledger import events, jobs, notifiers, uploads
 from sudokuq.ledger.notifiers import Report, Room
 from tests.ledger.by_hand import claim, drain, expire_leases, finish, submit_in_format_1, sweep
 from tests.ledger.chunks import chunks_of
@@ -130,7 +130,7 @@ def test_a_reader_that_began_with_no_events_is_told_of_a_gap(here):
 
 
 def test_a_page_looks_at_a_bounded_number_and_still_advances(here, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_LOOKED_AT", 100)
+    monkeypatch.setattr(jobs, "MOST_LOOKED_AT", 100)
     failed = fail(here)
     uploads.submit(here.ledger, [chunks_of(f"j{number}", 1)[0] for number in range(600)])
     drain(here)
@@ -140,9 +140,9 @@ def test_a_page_looks_at_a_bounded_number_and_still_advances(here, monkeypatch):
     assert [event.job.id for event in events.page(here.ledger, first.next, "a", 10).events] == [
         last.id
     ]
-    short = listing.page(here.ledger, listing.Filter("queued"), None, 10)
+    short = jobs.page(here.ledger, jobs.Filter("queued"), None, 10)
     assert (short.jobs, short.next is None) == ([], False)
-    found = listing.page(here.ledger, listing.Filter("failed"), None, 10)
+    found = jobs.page(here.ledger, jobs.Filter("failed"), None, 10)
     assert ([job.id for job in found.jobs], found.next) == ([failed.id], None)
 
 

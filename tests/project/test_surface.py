@@ -12,9 +12,9 @@ from sudokuq.reports.csv import COLUMNS
 from sudokuq.rules.ruleset import VARIANTS
 from sudokuq.settings import Settings
 from sudokuq_producer import cli
-from sudokuq_producer.exits import Exit
 from sudokuq_producer.gateway.app import create_app
 from sudokuq_producer.gateway.metrics import render_metrics
+from sudokuq_producer.terminal import Exit
 from sudokuq_worker import cli as worker_cli
 from sudokuq_worker import tasks
 from sudokuq_worker.screening import VALIDATE_TASK

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support.boards import EXAMPLES, INVALID, SOLVED, VALID, as_text, generate
 from tests.support.deployment import json_lines, sudokuq
 from tests.support.processes import SCRIPTS, environment

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support.processes import ROOT, Process, environment, eventually
 from tests.support.receiver import SECRET, Receiver
 

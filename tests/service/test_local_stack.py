@@ -4,7 +4,7 @@ import httpx
 import psutil
 import pytest
 
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support.boards import INVALID, as_text, noise
 from tests.support.deployment import MACOS, all_gone, spawned_children, sudokuq
 from tests.support.processes import SCRIPTS, Process, environment, eventually

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import redis
 
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support.processes import REDIS_SERVER, RedisServer, eventually
 from tests.support.replication import QUICK_SYNC
 

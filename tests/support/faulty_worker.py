@@ -16,10 +16,10 @@ from billiard import current_process
 from celery import current_app, signals
 
 from sudokuq.errors import UnavailableError
-from sudokuq.ledger import claims, sections
+from sudokuq.ledger import claims, packing
 from sudokuq.ledger.keys import WAKE_UP_TASK
 from sudokuq.rules.ruleset import VARIANTS
-from sudokuq_worker import leases, silent_children
+from sudokuq_worker import sweeper, tasks
 from sudokuq_worker.celery_app import app
 from sudokuq_worker.self_test import NO_JOB
 
@@ -83,12 +83,12 @@ BREAKAGES = {
 
 app.conf.imports = [__name__]  # For spawned children.
 if limit := os.environ.get("FAULT_LIMIT"):
-    leases.TIME_LIMIT_SECONDS = silent_children.TIME_LIMIT_SECONDS = float(limit)
+    tasks.TIME_LIMIT_SECONDS = sweeper.TIME_LIMIT_SECONDS = float(limit)
 if AT in BREAKAGES:
     BREAKAGES[AT]()
 elif AT == "older":
     del VARIANTS["windoku"]
 elif AT == "poison":
-    sections.check = dies_on_nines(sections.check)
+    packing.check = dies_on_nines(packing.check)
 else:
     setattr(claims, AT, once_before(getattr(claims, AT)))

@@ -14,7 +14,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support import forking
 
 ROOT = Path(__file__).parents[2]

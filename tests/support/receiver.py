@@ -19,12 +19,15 @@ class Post(NamedTuple):
     event: dict
     path: str
     status: int | str
+    login: str | None
 
 
 class Receiver(ThreadingHTTPServer):
     """`answer` gives an event's status, or that and its headers; or `hang`, `trickle` or `drop`."""
 
     daemon_threads, request_queue_size = True, 256
+    #: Sent ahead of each answer.
+    interim = b""
 
     def __init__(self, answer=lambda event: 204):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -64,8 +67,11 @@ class _Handler(BaseHTTPRequestHandler):
         assert event["id"] == self.headers["webhook-id"]
         answer = self.server.answer(event)
         status, headers = answer if isinstance(answer, tuple) else (answer, {})
-        self.server.posts.append(Post(time.time(), event, self.path, status))
+        self.server.posts.append(
+            Post(time.time(), event, self.path, status, self.headers["Authorization"])
+        )
         if isinstance(status, int):
+            self.wfile.write(self.server.interim)
             self.send_response(status)
             for name, value in {"Content-Length": "0", **headers}.items():
                 self.send_header(name, value)

@@ -4,7 +4,7 @@ import secrets
 
 import redis
 
-from sudokuq_producer.local.processes import free_port
+from sudokuq_producer.local.stack import free_port
 from tests.support.processes import Process, eventually
 
 QUICK_SYNC = ("--repl-diskless-sync-delay", "0")

@@ -1,8 +1,6 @@
 """Verdicts as a table, and a table's columns as boards."""
 
 import json
-import random
-from collections.abc import Sequence
 
 import pandas
 import polars
@@ -66,10 +64,10 @@ def test_polars_and_pandas_get_a_row_a_board_and_no_object_is_built(tmp_path, mo
         ]
 
 
-def test_verdicts_are_still_a_sequence():
+def test_verdicts_can_be_counted_indexed_and_searched():
     verdicts = validate_many([VALID, SOLVED])
-    assert isinstance(verdicts, Sequence)
-    assert random.sample(verdicts, 1)[0] in list(verdicts)
+    assert (len(verdicts), verdicts[-1] in verdicts) == (2, True)
+    assert [*reversed(verdicts)] == verdicts[::-1]
 
 
 def chunked(values):

@@ -6,18 +6,18 @@ import pytest
 from kombu import Connection
 from kombu.utils.json import dumps
 
-from sudokuq_worker import backend, consumer, isolation, transport
+from sudokuq_worker import celery_app, consumer
 from sudokuq_worker.internals import RELIED_ON
 from sudokuq_worker.screening import screen
 from tests.support.junk import message
 
 OUR_SUBCLASSES = [
-    backend.Backend,
+    celery_app.Backend,
     consumer.Consumer,
-    isolation.IsolatedCelery,
-    isolation.Loader,
-    transport.Channel,
-    transport.Transport,
+    celery_app.IsolatedCelery,
+    celery_app.Loader,
+    consumer.Channel,
+    consumer.Transport,
 ]
 
 

@@ -3,9 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sudokuq.boards import Batch, Fault, Labels, Origin, regroup
-from sudokuq.ledger.labels import pack_labels, unpack_labels
-from sudokuq.ledger.packing import pack_boards
-from sudokuq.ledger.sections import check_packed, no_larger_than, pack_batch, unpack_verdicts
+from sudokuq.ledger.packing import (
+    check_packed,
+    no_larger_than,
+    pack_batch,
+    pack_boards,
+    pack_labels,
+    unpack_labels,
+    unpack_verdicts,
+)
 from sudokuq.rules.options import RuleOptions
 from sudokuq.rules.outcomes import check
 from sudokuq.rules.ruleset import resolve

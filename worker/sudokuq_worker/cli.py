@@ -39,7 +39,7 @@ def main(concurrency: int | None, redis: str | None, health: bool) -> None:
             healthy = is_healthy(Settings.from_env())
             click.echo("consuming" if healthy else "not consuming")
             sys.exit(0 if healthy else 1)
-        from sudokuq.ledger.advice import refuse_wrong_url
+        from sudokuq.ledger.upkeep import refuse_wrong_url
 
         refuse_wrong_url(Settings.from_env().with_a_server())
         from sudokuq_worker.celery_app import app

@@ -15,13 +15,10 @@ RELIED_ON = {
         "Celery.backend_cls",
         "Celery.connection_for_read",
         "Celery.connection_for_write",
+        "Celery.on_init",
     ],
     "celery.backends.redis": ["RedisBackend._get_pool"],
-    "celery.loaders.base": [
-        "BaseLoader.import_default_modules",
-        "BaseLoader.on_worker_init",
-        "BaseLoader.read_configuration",
-    ],
+    "celery.loaders.base": ["BaseLoader.on_worker_init", "BaseLoader.read_configuration"],
     "celery.worker.consumer": [
         "Consumer.create_task_handler",
         "Consumer.ensure_connected",

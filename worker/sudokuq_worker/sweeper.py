@@ -7,23 +7,34 @@ leader to lose.
 import math
 import os
 import secrets
+import signal
 import socket
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps
+from celery.worker import state
 
 from sudokuq import __version__
 from sudokuq.errors import UnavailableError
 from sudokuq.ledger import upkeep
-from sudokuq.ledger.advice import redis_warnings
+from sudokuq.ledger.keys import WAKE_UP_TASK
 from sudokuq.ledger.ledger import Ledger
+from sudokuq.ledger.upkeep import redis_warnings
 from sudokuq_worker.health import ALIVE_SECONDS, mark_healthy
-from sudokuq_worker.process import contact, keys, log, session, settings, sweep_now
+from sudokuq_worker.process import (
+    TIME_LIMIT_SECONDS,
+    contact,
+    keys,
+    log,
+    session,
+    settings,
+    sweep_now,
+)
 from sudokuq_worker.self_test import self_test
-from sudokuq_worker.silent_children import SilentChildren, running_wake_ups
 
 SWEEP_SECONDS = min(0.5, settings.lease_seconds / 4)
 # No shorter outage of Redis can make a lease run out.
@@ -34,6 +45,29 @@ _EVENTS = {
     "failed": "job %s failed",
     "abandoned": "removed the abandoned upload of job %s",
 }
+
+
+def running_wake_ups() -> dict[str, int]:
+    """The process of each, by the id of its task, which is that of its claim."""
+    requests = list(state.requests.copy().values())
+    return {r.id: r.worker_pid for r in requests if r.name == WAKE_UP_TASK and r.worker_pid}
+
+
+class SilentChildren:
+    def __init__(self) -> None:
+        self._heard_at: dict[str, float] = {}
+
+    def end_overdue(self, holding: Collection[str]) -> None:
+        now, running = time.monotonic(), running_wake_ups()
+        self._heard_at = {
+            claim: now if claim in holding else self._heard_at.get(claim, now) for claim in running
+        }
+        for claim, pid in running.items():
+            # A pool of threads has no children.
+            if now - self._heard_at[claim] > TIME_LIMIT_SECONDS and pid != os.getpid():
+                log.error("ending child %d, which was silent for %g s", pid, TIME_LIMIT_SECONDS)
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
 
 
 class Sweeper(threading.Thread):

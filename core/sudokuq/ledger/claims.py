@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from sudokuq.ledger.hub import Turn
 from sudokuq.ledger.keys import CLAIM_SIZE
 from sudokuq.ledger.ledger import Ledger, milliseconds
-from sudokuq.ledger.partitions import Partition
-from sudokuq.ledger.sections import check_packed, no_larger_than
+from sudokuq.ledger.packing import check_packed, no_larger_than
+from sudokuq.ledger.partitions import Partition, Turn
 from sudokuq.rules.options import JobRules, known_rules
 
 Again = Literal["now", "soon", "no"]

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError, EventsLostError, unless_error
-from sudokuq.ledger import jobs, tags
+from sudokuq.ledger import jobs, keys
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.records import JobRecord, moment
 
@@ -52,7 +52,7 @@ class Page(NamedTuple):
 def page(ledger: Ledger, after: str | None, owner: str | None, limit: int) -> Page:
     """In the order of their time. Only within a partition is that order exact."""
     asked = zip(ledger.partitions, _places(after, len(ledger.partitions)), strict=True)
-    args = {"tag": tags.owner_tag(owner), "most": limit}
+    args = {"tag": keys.owner_tag(owner), "most": limit}
     replies = ledger.survey({p: p.command("read_events", after=at, **args) for p, at in asked})
     if b"lost" in replies.replies.values():
         raise EventsLostError(

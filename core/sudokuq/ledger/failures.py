@@ -12,7 +12,7 @@ from sudokuq.errors import (
     UnavailableError,
     WrongKindError,
 )
-from sudokuq.ledger.failover import DemotedError
+from sudokuq.ledger.connections import DemotedError
 
 _DENIED_IN_SCRIPT = re.compile("The user executing the script|ACL failure in script")
 _REDIRECTIONS: dict[type, str] = {

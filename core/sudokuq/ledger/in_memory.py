@@ -15,10 +15,10 @@ from redis.connection import UnixDomainSocketConnection
 
 from sudokuq.errors import BadInputError, UnavailableError
 from sudokuq.ledger import claims, upkeep
-from sudokuq.ledger.failover import MasterConnection
-from sudokuq.ledger.hub import Turn
+from sudokuq.ledger.connections import MasterConnection
 from sudokuq.ledger.keys import LANES
 from sudokuq.ledger.ledger import Ledger
+from sudokuq.ledger.partitions import Turn
 from sudokuq.settings import Settings
 
 _servers: dict[tuple[int, str], Any] = {}

@@ -8,12 +8,11 @@ from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 from sudokuq.errors import SudokuqError, UnavailableError, unless_error
-from sudokuq.ledger.address import is_cluster
 from sudokuq.ledger.cluster import Cluster
+from sudokuq.ledger.connections import is_cluster
 from sudokuq.ledger.exchange import Command
-from sudokuq.ledger.hub import ClusterHub, Hub
 from sudokuq.ledger.keys import HUB_TAG
-from sudokuq.ledger.partitions import CLUSTER_TAGS, Partition, Placement
+from sudokuq.ledger.partitions import CLUSTER_TAGS, ClusterHub, Hub, Partition, Placement
 from sudokuq.ledger.scripts import Script
 from sudokuq.ledger.server import Outcome, Server
 from sudokuq.settings import Settings

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError, UnavailableError
-from sudokuq.ledger import events, tags
+from sudokuq.ledger import events, keys
 from sudokuq.ledger.ledger import Ledger, Survey, milliseconds
 from sudokuq.ledger.partitions import Partition
 
@@ -63,7 +63,7 @@ def take(
     for event, pause, tries in reports:
         row = _Row(event.place, "" if pause is None else milliseconds(pause), tries)
         rows[ledger.placement.of_job(event.job.id)].append(row)
-    args = {"name": name, "owner": owner or "", "tag": tags.owner_tag(owner)}
+    args = {"name": name, "owner": owner or "", "tag": keys.owner_tag(owner)}
     args["lease"] = str(milliseconds(lease_seconds))
 
     def ask(partitions: Sequence[Partition], room: Room) -> Survey:

@@ -1,4 +1,6 @@
-"""The boards and the verdicts of one section as bytes. All numbers are little-endian.
+"""A chunk's boards, verdicts and labels as bytes. All numbers are little-endian.
+
+A section has either of these:
 
 Boards    a flag byte (1: with givens), then a row per board: its cells, then its givens.
           Up to 14×14, a byte holds a cell of the first half low and one of the second high.
@@ -6,34 +8,62 @@ Boards    a flag byte (1: with givens), then a row per board: its cells, then it
 Verdicts  the flag byte and the number of boards (4 bytes), then a mark (2 bytes) per board;
           then per invalid board its row, and a bit per unit that has a repeat;
           then the mask of repeated digits (2 bytes; 4 from 16×16) for each of those bits.
+
+A plain chunk is one section under the job's usual rules. Any other, from format 2 on, is the flag
+byte 4 and then seven parts for each section, each after its length (4 bytes):
+the JSON [its rule set's spec, the rules that are not checked]; its boards or verdicts; and five
+arrays, which are its positions, its region maps, and the counts, heads and entries of its
+constraints. An array is the bytes in a number (1 byte) and then the numbers, or nothing at all.
+
+Verdicts that would outgrow their boards are stored as those boards, with 2 added to the flag byte.
+Their reader checks them again.
+
+A chunk's labels follow. A first chunk that has none stores nothing.
+
+Header  the first board's index (8 bytes), and the lengths of the next two parts (4 each)
+Lines   zlib of the differences between line numbers (8 bytes each); format 2 leaves out the 1s
+        at their end
+Ids     each as a JSON string and a newline
+Rest    zlib of the JSON [[[position, code, message], ...], [[position, file, symbols, ...], ...]];
+        format 2 adds the refused text after a message. It may add each board's metadata as text,
+        or null, and then [kept names, only file]
 """
 
+import json
 import struct
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sudokuq.boards import NO_HEADING, Batch, Fault, Heading, Labels, Origin
 from sudokuq.rules.kernel import Cells
-from sudokuq.rules.outcomes import INVALID, STATUS_SHIFT, Outcomes
+from sudokuq.rules.options import JobRules
+from sudokuq.rules.outcomes import INVALID, STATUS_SHIFT, Counts, Outcomes, check
+from sudokuq.rules.ragged import Indexes, Ragged
 from sudokuq.rules.ruleset import RuleSet
-from sudokuq.rules.sections import Section
+from sudokuq.rules.sections import NO_OWN_RULES, OwnRules, Section
 from sudokuq.rules.units import unit_table
 
 _HEADER = struct.Struct("<?I")
 _WITH_GIVENS = 1
 _MALFORMED_ROW = 0xFF
 _LARGEST_HALVED_SIZE = 14  # Two 15s in a byte would read as malformed.
+_AS_BOARDS, _IN_SECTIONS = 2, 4
+_LENGTH = struct.Struct("<I")
+_PARTS = 7
+# Lets a job of one board keep its collisions. The place in line that it gave up was larger.
+_SLACK_BYTES = 64
+_LABELS_HEADER = struct.Struct("<QII")
+_PLAIN = {0: Origin()}
 
 
 def pack_boards(section: Section, malformed: Sequence[int] | NDArray[np.intp]) -> bytes:
     size, cells, givens = section.rules.size, section.cells, section.givens
-    if len(cells) == 1 and givens is None and size <= _LARGEST_HALVED_SIZE and not len(malformed):
-        # The same row as below. For one board, big integers are much quicker than NumPy.
-        digits, half = cells.tobytes(), row_width(size, False)
-        row = int.from_bytes(digits[:half]) | int.from_bytes(digits[-half:]) << 4
-        return row.to_bytes(1 + half)
     rows = _to_rows(size, cells, givens)
     if len(malformed):
         rows = rows.copy()
@@ -60,7 +90,7 @@ def unpack_boards(
     return Section(rules, *_from_rows(rules.size, rows, with_givens)), malformed, lengths
 
 
-def pack_verdicts(outcomes: Outcomes, lengths: list[int]) -> Iterator[tuple[bytes, list[int]]]:
+def _pack_section(outcomes: Outcomes, lengths: list[int]) -> Iterator[tuple[bytes, list[int]]]:
     """Cut outcomes back into chunks: their bytes, and their Counts."""
     size, hit = outcomes.rules.size, outcomes.repeated != 0
     rows = _to_rows(size, outcomes.cells, outcomes.givens)
@@ -82,7 +112,7 @@ def pack_verdicts(outcomes: Outcomes, lengths: list[int]) -> Iterator[tuple[byte
         yield b"".join([_HEADER.pack(with_givens, length), *parts]), count
 
 
-def unpack_verdicts(rules: RuleSet, packed: bytes) -> Outcomes:
+def _unpack_section(rules: RuleSet, packed: bytes) -> Outcomes:
     table = unit_table(rules)
     with_givens, length = _HEADER.unpack_from(packed)
     marks = np.frombuffer(packed, "<u2", length, _HEADER.size)
@@ -91,7 +121,7 @@ def unpack_verdicts(rules: RuleSet, packed: bytes) -> Outcomes:
         no_cells = np.empty((0, rules.size**2), np.uint8)
         no_masks = np.empty((0, units), table.mask_type)
         return Outcomes(rules, marks, no_cells, no_cells if with_givens else None, no_masks)
-    invalid = 1 if length == 1 else int(np.count_nonzero(marks >> STATUS_SHIFT == INVALID))
+    invalid = int(np.count_nonzero(marks >> STATUS_SHIFT == INVALID))
     width = row_width(rules.size, with_givens)
     evidence = np.ndarray((invalid, width + (units + 7) // 8), np.uint8, packed, start)
     rows, bits = evidence[:, :width], evidence[:, width:]
@@ -134,3 +164,154 @@ def _from_rows(size: int, rows: Cells, with_givens: bool) -> tuple[Cells, Cells 
         np.right_shift(rows, 4, out=both[:, -rows.shape[1] :])
         np.bitwise_and(rows, 15, out=both[:, : rows.shape[1]])
     return both[:, :area], both[:, area:] if with_givens else None
+
+
+def is_plain(job: JobRules, sections: Sequence[Section]) -> bool:
+    (rules, _, _, own, _), *others = sections
+    return not others and own.is_empty and (rules is job.usual or rules == job.usual)
+
+
+def pack_batch(job: JobRules, batch: Batch) -> bytes:
+    if is_plain(job, batch.sections):
+        return pack_boards(batch.sections[0], batch.malformed if batch.labels.faults else ())
+    malformed = batch.malformed
+    return _framed((s, pack_boards(s, s.rows_at(malformed))) for s in batch.sections)
+
+
+def check_packed(job: JobRules, chunks: Sequence[bytes]) -> list[tuple[bytes, Sequence[int]]]:
+    """Each chunk's verdicts and its Counts. Plain chunks share a call of the kernel."""
+    found: dict[int, tuple[bytes, Sequence[int]]] = {}
+    for flags in {chunk[0] for chunk in chunks}:
+        alike = {at: chunk for at, chunk in enumerate(chunks) if chunk[0] == flags}
+        if flags & _IN_SECTIONS:
+            found |= {at: _pack_verdicts(_check(job, chunk)) for at, chunk in alike.items()}
+        else:
+            section, malformed, lengths = unpack_boards(job.usual, list(alike.values()))
+            packed = _pack_section(check(job, section, malformed), lengths)
+            found.update(zip(alike, packed, strict=True))
+    return [found[at] for at in range(len(chunks))]
+
+
+def no_larger_than(packed_boards: bytes, packed_verdicts: bytes) -> bytes:
+    """What to store of a checked chunk, so that it needs no more room than it was admitted with."""
+    if len(packed_verdicts) <= len(packed_boards) + _SLACK_BYTES:
+        return packed_verdicts
+    return bytes([packed_boards[0] | _AS_BOARDS]) + packed_boards[1:]
+
+
+def unpack_verdicts(job: JobRules, packed: bytes) -> list[Outcomes]:
+    if packed[0] & _AS_BOARDS:
+        return _check(job, packed)
+    if not packed[0] & _IN_SECTIONS:
+        return [_unpack_section(job.usual, packed)]
+    return [
+        replace(_unpack_section(rules, verdicts), own=own, positions=positions)
+        for rules, verdicts, own, positions in _sections(job, packed)
+    ]
+
+
+def _check(job: JobRules, packed: bytes) -> list[Outcomes]:
+    found = []
+    for rules, boards, own, positions in _sections(job, packed):
+        section, malformed, _ = unpack_boards(rules, [boards])
+        found.append(check(job, section._replace(own=own, positions=positions), malformed))
+    return found
+
+
+def _pack_verdicts(sections: Sequence[Outcomes]) -> tuple[bytes, Counts]:
+    verdicts, counts = zip(*(next(_pack_section(s, [len(s.marks)])) for s in sections), strict=True)
+    total = Counts(*np.sum(counts, axis=0).tolist())
+    return _framed(zip(sections, verdicts, strict=True)), total.as_stored()
+
+
+def _framed(sections: Iterable[tuple[Section | Outcomes, bytes]]) -> bytes:
+    pieces = [bytes([_IN_SECTIONS])]
+    for section, content in sections:
+        regions, constraints, unchecked = section.own
+        arrays = [section.positions, regions, *(constraints.arrays if constraints else [None] * 3)]
+        head = json.dumps([section.rules.spec, unchecked]).encode()
+        for part in (head, content, *map(_pack_array, arrays)):
+            pieces += (_LENGTH.pack(len(part)), part)
+    return b"".join(pieces)
+
+
+def _sections(
+    job: JobRules, packed: bytes
+) -> Iterator[tuple[RuleSet, bytes, OwnRules, Indexes | None]]:
+    if not packed[0] & _IN_SECTIONS:
+        yield job.usual, packed, NO_OWN_RULES, None
+        return
+    parts = _parts(packed)
+    for head, content, positions, maps, *ragged in zip(*[parts] * _PARTS, strict=True):
+        spec, unchecked = json.loads(head)
+        rules, constraints = RuleSet.from_spec(spec), None
+        regions = _unpack_array(maps, np.uint8).reshape(-1, rules.size**2) if maps else None
+        if any(ragged):
+            counts, heads, entries = (_unpack_array(part, np.uint16) for part in ragged)
+            constraints = Ragged(counts, heads.reshape(-1, 4), entries)
+        own = OwnRules(regions, constraints, tuple(unchecked))
+        yield rules, content, own, _unpack_array(positions, np.intp) if positions else None
+
+
+def _parts(packed: bytes) -> Iterator[bytes]:
+    end = 1
+    while end < len(packed):
+        start = end + _LENGTH.size
+        end = start + _LENGTH.unpack_from(packed, end)[0]
+        yield packed[start:end]
+
+
+def _pack_array(array: NDArray[Any] | None) -> bytes:
+    if array is None:
+        return b""
+    width = np.min_scalar_type(int(array.max())).itemsize
+    return bytes([width]) + array.astype(f"<u{width}").tobytes()
+
+
+def _unpack_array(part: bytes, kind: type[np.integer[Any]]) -> NDArray[Any]:
+    return np.frombuffer(part, f"<u{part[0]}", offset=1).astype(kind)
+
+
+def pack_labels(start: int, labels: Labels) -> bytes:
+    lines = ids = rest = b""
+    if labels.lines is not None:
+        steps = np.diff(labels.lines, prepend=0)
+        needed = np.flatnonzero(steps != 1).max(initial=0) + 1
+        lines = zlib.compress(steps[:needed].astype("<i8").tobytes(), 1)
+    if labels.ids is not None:
+        ids = b"\n".join([*labels.ids, b""])
+    if labels.faults or labels.origins != _PLAIN or labels.metadata or any(labels.heading):
+        faults = [[at, *fault] for at, fault in labels.faults.items()]
+        origins = [[at, file, *alphabets] for at, (file, alphabets) in labels.origins.items()]
+        metadata = [text.decode() for text in labels.metadata or ()] or None
+        more = [metadata, labels.heading] if metadata or any(labels.heading) else []
+        rest = zlib.compress(json.dumps([faults, origins, *more]).encode(), 1)
+    if not (start or lines or ids or rest):
+        return b""
+    return b"".join([_LABELS_HEADER.pack(start, len(lines), len(ids)), lines, ids, rest])
+
+
+def unpack_labels(packed: bytes, count: int) -> tuple[int, Labels]:
+    """The index of the chunk's first board, and its labels."""
+    if not packed:
+        return 0, Labels(count)
+    start, lines_length, ids_length = _LABELS_HEADER.unpack_from(packed)
+    ids_at = _LABELS_HEADER.size + lines_length
+    lines = None
+    if lines_length:
+        steps = np.frombuffer(zlib.decompress(packed[_LABELS_HEADER.size : ids_at]), "<i8")
+        lines = np.concatenate([steps, np.ones(max(count - len(steps), 0), np.int64)]).cumsum()
+    ids = packed[ids_at : ids_at + ids_length - 1].split(b"\n") if ids_length else None
+    if not (rest := packed[ids_at + ids_length :]):
+        return start, Labels(count, lines, ids)
+    faults, origins, *more = json.loads(zlib.decompress(rest))
+    metadata, (kept, only_file) = more or (None, NO_HEADING)
+    return start, Labels(
+        count,
+        lines,
+        ids,
+        {at: Fault(*fault) for at, *fault in faults},
+        {at: Origin(file, tuple(map(tuple, filter(None, more)))) for at, file, *more in origins},
+        metadata and [text.encode() for text in metadata],
+        Heading(tuple(kept), only_file),
+    )

@@ -10,9 +10,8 @@ from redis import exceptions
 
 from sudokuq.errors import DeniedError, RedisAwayError, ReplyLostError, UnavailableError
 from sudokuq.ledger import failures
-from sudokuq.ledger.address import describe, open_pool
+from sudokuq.ledger.connections import ASK_ROLE, DemotedError, describe, is_replica, open_pool
 from sudokuq.ledger.exchange import Command, exchange
-from sudokuq.ledger.failover import ASK_ROLE, DemotedError, is_replica
 from sudokuq.ledger.keys import Keys
 from sudokuq.ledger.rights import Rights
 from sudokuq.ledger.scripts import Script

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from sudokuq.errors import KeyConflictError, SudokuqError, UnavailableError
-from sudokuq.ledger import jobs, tags
+from sudokuq.ledger import jobs, keys
 from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.failures import redis_full
 from sudokuq.ledger.keys import CLAIM_SIZE, Lane
@@ -139,7 +139,7 @@ def discard(ledger: Ledger, job_id: str) -> None:
 
 def named_by(ledger: Ledger, key: str, owner: str | None) -> tuple[str, str] | None:
     """The id and the digest of the job that an idempotency key names."""
-    scoped = tags.scoped_key(key, owner)
+    scoped = keys.scoped_key(key, owner)
     found = ledger.run(ledger.placement.of_key(scoped), "named_by", key=scoped)
     return (found[0].decode(), found[1].decode()) if found else None
 
@@ -185,10 +185,10 @@ def _row(chunk: Chunk) -> _Row:
         cells=chunk.cells if lane == "small" else b"",
         total=seal.total or "",
         failed_ttl=milliseconds(seal.failed_ttl_seconds) if seal.failed_ttl_seconds else "",
-        key=tags.scoped_key(key, owner) if key else "",
+        key=keys.scoped_key(key, owner) if key else "",
         inbox=chunk.inbox,
         digest=seal.digest,
-        tags=tags.of_job(key, owner) if key or owner else "",
+        tags=keys.tags_of(key, owner) if key or owner else "",
         more=seal.further_fields(),
     )
 

@@ -8,12 +8,10 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from sudokuq.checking import VerdictBlock
 from sudokuq.reports import jsonl
-from sudokuq.reports.escaping import harmless
+from sudokuq.reports.plain import harmless
+from sudokuq.rules.ragged import Indexes
 
 COLUMNS = (
     *("index", "id", "file", "line", "status", "valid", "solved", "filled", "collisions"),
@@ -50,7 +48,7 @@ def header_for_spreadsheets(kept: Sequence[str]) -> bytes:
 
 
 def render_lines(
-    block: VerdictBlock, positions: NDArray[np.intp], for_spreadsheets: bool = False
+    block: VerdictBlock, positions: Indexes, for_spreadsheets: bool = False
 ) -> Iterator[bytes]:
     for verdicts in jsonl.render(block, positions):
         parsed = json.loads(b"[%b]" % b",".join(verdicts))
@@ -66,8 +64,7 @@ def as_cell(value: object) -> str | None:
         return None if value is None else json.dumps(value)
     if _NUMBER.fullmatch(value):
         return value
-    text = "\n".join(map(harmless, value.split("\n")))  # A kept grid keeps its lines.
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return _no_formula("\n".join(map(harmless, value.split("\n"))))  # A kept grid keeps its lines.
 
 
 def _row(verdict: dict[str, Any], kept: Sequence[str]) -> tuple[object, ...]:
@@ -92,9 +89,10 @@ def _row(verdict: dict[str, Any], kept: Sequence[str]) -> tuple[object, ...]:
 
 def _as_text(text: str | None) -> str | None:
     """Keep a spreadsheet from running a user's text, and a terminal from obeying it."""
-    if not text:
-        return text
-    text = harmless(text)
+    return text and _no_formula(harmless(text))
+
+
+def _no_formula(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 

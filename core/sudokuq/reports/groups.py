@@ -11,7 +11,7 @@ import numpy as np
 from sudokuq.checking import VerdictBlock
 from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.reports import csv
-from sudokuq.reports.escaping import harmless
+from sudokuq.reports.plain import harmless
 from sudokuq.rules.outcomes import Counts
 
 MAX_GROUPS = 10_000

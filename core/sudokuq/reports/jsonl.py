@@ -5,13 +5,21 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import repeat
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sudokuq.boards import ONE_UNLABELLED
 from sudokuq.checking import Share, VerdictBlock
-from sudokuq.reports.findings import Breach, Change, Finding, Phraser, Repeat, Symbols, symbol_of
-from sudokuq.reports.pieces import Piece, pieces
+from sudokuq.reports.findings import (
+    Breach,
+    Change,
+    Finding,
+    Judged,
+    Piece,
+    Symbols,
+    findings,
+    judged,
+    pieces,
+    symbol_of,
+)
+from sudokuq.reports.sentences import explain
+from sudokuq.reports.violations import counted
 from sudokuq.rules.findings import is_constrained
 from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import (
@@ -23,17 +31,9 @@ from sudokuq.rules.outcomes import (
     VALID,
     Outcomes,
 )
+from sudokuq.rules.ragged import Indexes
 
-
-def _collision(found: Repeat) -> bytes:
-    entry = found._asdict()
-    if found.symbol is None:
-        del entry["symbol"]
-    return json.dumps(entry).encode()
-
-
-_collisions = Phraser(_collision)
-_NOTHING: Finding[bytes] = Finding([])
+_NOTHING = Finding()
 
 
 def _change(change: Change, symbols: Symbols) -> dict[str, object]:
@@ -48,13 +48,8 @@ def _violation(breach: Breach) -> dict[str, object]:
     return dict(zip(("type", "index", "cells", "message"), breach, strict=True))
 
 
-def render(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[list[bytes]]:
+def render(block: VerdictBlock, positions: Indexes) -> Iterator[list[bytes]]:
     """The chosen verdicts, a JSON object each, a piece at a time."""
-    first = block.sections[0]
-    if block.labels is ONE_UNLABELLED and (mark := first.marks.item()) <= FILLED_MASK:
-        if len(positions):  # One valid board: the commonest job.
-            yield [b'{"index": %d, %b}' % (block.start, _verdict(block.rules, first, mark))]
-        return
     for piece in pieces(block, positions):
         labels = _labels(block, piece)
         indexes = [block.start + position for position in piece.positions.tolist()]
@@ -64,8 +59,45 @@ def render(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[list[by
         ]
 
 
-def render_lines(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[bytes]:
+def render_lines(block: VerdictBlock, positions: Indexes) -> Iterator[bytes]:
     return (b"\n".join([*verdicts, b""]) for verdicts in render(block, positions))
+
+
+def render_explained(
+    block: VerdictBlock, positions: Indexes, one_based: bool = False
+) -> Iterator[list[bytes]]:
+    """With what it takes to show each to a person."""
+    for piece, texts in zip(pieces(block, positions), render(block, positions), strict=True):
+        additions = (_explanation(block.rules, board, one_based) for board in judged(block, piece))
+        yield [
+            b"%b, %b" % (text[:-1], json.dumps(more).encode()[1:]) if more else text
+            for text, more in zip(texts, additions, strict=True)
+        ]
+
+
+def _explanation(job: JobRules, board: Judged, one_based: bool) -> dict[str, object]:
+    outcomes, row, (status, sentences) = (
+        board.outcomes,
+        board.row,
+        explain(board, one_based, "?ignore="),
+    )
+    if board.fault:
+        return {"sentences": sentences, "text": board.fault.text}
+    more: dict[str, object] = {"board": board.written_cells} if board.finding else {}
+    sentences = [] if status == "valid" else sentences
+    if board.empty_cells and not board.finding:
+        sentences.insert(
+            0, f"no digit repeats, with {counted(board.empty_cells, 'cell')} still empty"
+        )
+    more |= {"sentences": sentences} if sentences else {}
+    # Where the job reports no size or no box, even a usual board has to bring its own.
+    if outcomes.rules == job.usual and outcomes.own.is_empty and job.is_uniform:
+        return more
+    rules, size = outcomes.rules_of(row).as_dict(), outcomes.rules.size
+    if own := outcomes.own.constraints:
+        indexes = range(own.head_edges[row], own.head_edges[row + 1])
+        rules["constraints"] = [own.constraint(index, size).as_dict() for index in indexes]
+    return more | {"rules": rules}
 
 
 def _labels(block: VerdictBlock, piece: Piece) -> Iterable[bytes]:
@@ -107,7 +139,7 @@ def _of_share(job: JobRules, share: Share, symbols: Symbols) -> list[bytes]:
     marks = outcomes.marks[share.rows].tolist()
     clean = {mark: _verdict(job, outcomes, mark) for mark in set(marks)}
     texts = list(map(clean.__getitem__, marks))
-    for place, finding in _collisions.findings(job, share, symbols).items():
+    for place, finding in findings(job, share, symbols).items():
         texts[place] = _verdict(job, outcomes, marks[place], finding, symbols)
     return texts
 
@@ -116,13 +148,13 @@ def _verdict(
     job: JobRules,
     outcomes: Outcomes,
     mark: int,
-    finding: Finding[bytes] = _NOTHING,
+    finding: Finding = _NOTHING,
     symbols: Symbols = None,
 ) -> bytes:
     """What follows from a board's cells and rules."""
     unchecked = outcomes.own.unchecked
     head = _head(mark, outcomes.rules.size, bool(unchecked))
-    text = b"%b[%b]" % (head, b", ".join(finding.repeats))
+    text = b"%b[%b]" % (head, b", ".join([found.as_json for found in finding.repeats]))
     more: dict[str, object] = {}
     if outcomes.givens is not None:
         more["changed_givens"] = [_change(change, symbols) for change in finding.changes]

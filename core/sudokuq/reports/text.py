@@ -9,23 +9,16 @@ import numpy as np
 
 from sudokuq.checking import VerdictBlock, count_selected
 from sudokuq.reports.drawing import draw
-from sudokuq.reports.escaping import harmless
-from sudokuq.reports.findings import Finding, Phraser, Repeat, Symbols, written_cells
-from sudokuq.reports.pieces import Piece, pieces
-from sudokuq.reports.sentences import (
-    explain_fault,
-    explain_finding,
-    explain_unchecked,
-    explain_valid,
-)
-from sudokuq.reports.wording import counted
-from sudokuq.rules.outcomes import Counts, Outcomes
+from sudokuq.reports.findings import Finding, Judged, judged, pieces
+from sudokuq.reports.plain import harmless
+from sudokuq.reports.sentences import explain
+from sudokuq.reports.violations import counted
+from sudokuq.rules.outcomes import Counts
 
 DRAWN_BOARDS = 3
 LISTED_BOARDS = 20
 SENTENCES_PER_DRAWING = 6
 _RED, _GREEN, _YELLOW, _BOLD = "1;31", "32", "33", "1"
-_repeats: Phraser[Repeat] = Phraser(lambda found: found)
 
 
 @dataclass
@@ -46,22 +39,17 @@ class TextReport:
 
     def render(self, block: VerdictBlock) -> Iterator[str]:
         positions = block.select(self.only)[: LISTED_BOARDS - self.listed]
-        for piece in pieces(block, positions):
-            for at, position in enumerate(piece.positions.tolist()):
-                (share,) = block.shares(piece.positions[at : at + 1])
-                outcomes, row = share.outcomes, int(share.rows[0])
-                symbols = piece.origin.symbols(outcomes.rules.size)
-                name = self._paint(harmless(_name(block, piece, position)), _BOLD)
-                self._after_drawing = False
-                if finding := _repeats.findings(block.rules, share, symbols).get(0):
-                    yield from self._invalid(name, outcomes, row, finding, symbols)
-                elif fault := block.labels.faults.get(position):
-                    yield f"{name}: malformed: {harmless(explain_fault(fault, self.one_based))}"
-                elif names := outcomes.own.unchecked:
-                    yield f"{name}: unchecked: {harmless(explain_unchecked(names))}"
-                else:
-                    yield f"{name}: {harmless(explain_valid(outcomes, row))}"
-                self.listed += 1
+        for board in (
+            board for piece in pieces(block, positions) for board in judged(block, piece)
+        ):
+            name = self._paint(harmless(_name(block, board)), _BOLD)
+            status, sentences = explain(board, self.one_based)
+            self._after_drawing = False
+            if board.finding:
+                yield from self._invalid(name, board, board.finding, sentences)
+            else:
+                yield f"{name}: {f'{status}: ' * (status != 'valid')}{harmless(sentences[0])}"
+            self.listed += 1
 
     def ending(self, counts: Counts, complete_command: str) -> Iterator[str]:
         """What stands between the findings and the summary."""
@@ -87,12 +75,9 @@ class TextReport:
         return f"{boards}: {', '.join(parts)}"
 
     def _invalid(
-        self, name: str, outcomes: Outcomes, row: int, finding: Finding[Repeat], symbols: Symbols
+        self, name: str, board: Judged, finding: Finding, sentences: list[str]
     ) -> Iterator[str]:
-        sentences, drawn = (
-            explain_finding(finding, symbols, self.one_based),
-            self._drawn < DRAWN_BOARDS,
-        )
+        drawn = self._drawn < DRAWN_BOARDS
         shown = sentences[: SENTENCES_PER_DRAWING if drawn else 1]
         if len(sentences) > len(shown):
             shown[-1] += f" (and {len(sentences) - len(shown)} more)"
@@ -104,8 +89,8 @@ class TextReport:
             marked = {cell: "()" for breach in finding.breaches for cell in breach.cells}
             marked |= {change.cell: "<>" for change in finding.changes}
             marked |= {cell: "[]" for found in finding.repeats for cell in found.cells}
-            texts = [text or "." for text in written_cells(outcomes, row, symbols)]
-            rules = outcomes.rules_of(row)
+            texts = [text or "." for text in board.written_cells]
+            rules = board.outcomes.rules_of(board.row)
             red = partial(self._paint, style=_RED)
             yield from draw(rules, texts, marked, red, self.ascii_only, self.one_based)
             yield ""
@@ -114,14 +99,14 @@ class TextReport:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour and wanted else text
 
 
-def _name(block: VerdictBlock, piece: Piece, position: int) -> str:
-    lines, ids = block.labels.lines, block.labels.ids
+def _name(block: VerdictBlock, board: Judged) -> str:
+    lines, ids, position = block.labels.lines, block.labels.ids, board.position
     index = f"board {block.start + position}"
     if lines is None or not lines[position]:
         name = index
     else:
         shared = np.count_nonzero(lines == lines[position]) > 1 and len(block.labels.origins) == 1
         name = f"line {lines[position]}" + f", {index}" * bool(shared)
-    if piece.origin.file is not None:
-        name = f"{piece.origin.file}, {name}"
+    if board.origin.file is not None:
+        name = f"{board.origin.file}, {name}"
     return f"{name} (id {json.loads(ids[position])})" if ids and ids[position] else name

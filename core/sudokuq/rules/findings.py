@@ -51,8 +51,6 @@ def find_collisions(
 
 def collision_keys(outcomes: Outcomes, which: NDArray[np.intp]) -> list[list[int]]:
     """For each of these invalid boards, a number for each collision. See `collision_of`."""
-    if len(which) == 1:
-        return [_keys_of_one(outcomes, which.item())]
     found = find_collisions(outcomes, which)
     keys = (found.unit << 40 | found.digit.astype(np.int64) << 32 | found.places).tolist()
     edges = found.board.searchsorted(np.arange(len(which) + 1)).tolist()
@@ -62,20 +60,6 @@ def collision_keys(outcomes: Outcomes, which: NDArray[np.intp]) -> list[list[int
 def collision_of(key: int) -> tuple[int, int, int]:
     """Its unit, its digit and its places."""
     return key >> 40, key >> 32 & 0xFF, key & 0xFFFFFFFF
-
-
-def _keys_of_one(outcomes: Outcomes, board: int) -> list[int]:
-    """The same without NumPy, whose calls would cost a job of one board more than all the rest."""
-    table, digits = unit_table(outcomes.rules), outcomes.cells[board].tobytes()
-    found = []
-    for unit, mask in enumerate(outcomes.repeated[board].tolist()):
-        while mask:
-            digit = mask.bit_length() - 1
-            mask ^= 1 << digit
-            cells = enumerate(table.units[unit].cells)
-            places = sum(1 << at for at, (r, c) in cells if digits[r * table.size + c] == digit)
-            found.append((table.ranks[unit], digit, unit << 40 | digit << 32 | places))
-    return [key for _, _, key in sorted(found)]
 
 
 def colliding_cells(table: UnitTable, unit: int, places: int) -> list[Cell]:

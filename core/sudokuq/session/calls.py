@@ -15,11 +15,10 @@ from typing import Any, Literal, Self
 
 from sudokuq.boards import Heading
 from sudokuq.errors import BadInputError, DeniedError, UnknownJobError
-from sudokuq.ledger import events, listing, tags, upkeep
-from sudokuq.ledger import jobs as stored_jobs
-from sudokuq.ledger.advice import redis_warnings
+from sudokuq.ledger import events, jobs, keys, upkeep
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.records import STATES, JobRecord, ServiceRecord
+from sudokuq.ledger.upkeep import redis_warnings
 from sudokuq.session import RECHECK_SECONDS, Session
 from sudokuq.session.batcher import Request, closed, deadline_in
 
@@ -30,15 +29,15 @@ _AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw])")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def jobs(session: Session, job_ids: Sequence[str]) -> Request[list[JobRecord | None]]:
+def records(session: Session, job_ids: Sequence[str]) -> Request[list[JobRecord | None]]:
     for job_id in job_ids:
         session.in_this_process().watcher.forget(str(job_id))
-    return session.call(lambda ledger: stored_jobs.records(ledger, job_ids))
+    return session.call(lambda ledger: jobs.records(ledger, job_ids))
 
 
 def change(session: Session, action: Literal["cancel", "retry"], job_id: str) -> Request[JobRecord]:
     session.in_this_process().watcher.forget(str(job_id))
-    return session.call(lambda ledger: stored_jobs.change(ledger, action, job_id))
+    return session.call(lambda ledger: jobs.change(ledger, action, job_id))
 
 
 def delete(session: Session, job_id: str) -> Request[None]:
@@ -47,14 +46,14 @@ def delete(session: Session, job_id: str) -> Request[None]:
     def call(ledger: Ledger) -> None:
         # If this is a repeat, the first call may have removed the job.
         with suppress(*[UnknownJobError] * next(tries)):
-            stored_jobs.change(ledger, "delete", job_id)
+            jobs.change(ledger, "delete", job_id)
 
     session.in_this_process().watcher.forget(str(job_id))
     return session.call(call)
 
 
 def heading(session: Session, job_id: str) -> Request[Heading]:
-    return session.call(lambda ledger: stored_jobs.heading(ledger, job_id), deadline=inf)
+    return session.call(lambda ledger: jobs.heading(ledger, job_id), deadline=inf)
 
 
 def totals(session: Session) -> Request[ServiceRecord]:
@@ -77,8 +76,8 @@ def _status(ledger: Ledger, owner: str | None) -> dict[str, Any]:
     except DeniedError as error:  # Redis does not say which right it was.
         raise DeniedError("; ".join(warnings) or str(error)) from None
     if owner is not None:
-        wanted = listing.Filter("failed", owner=owner)
-        found = [] if service.gap else listing.page(ledger, wanted, None, upkeep.FAILED_LISTED).jobs
+        wanted = jobs.Filter("failed", owner=owner)
+        found = [] if service.gap else jobs.page(ledger, wanted, None, upkeep.FAILED_LISTED).jobs
         notifiers = [notifier for notifier in service.notifiers if notifier.owner == owner]
         service = service._replace(failed_jobs=[job.id for job in found], notifiers=notifiers)
     return service.as_dict(warnings)
@@ -86,21 +85,21 @@ def _status(ledger: Ledger, owner: str | None) -> dict[str, Any]:
 
 def job_filter(
     state: str | None, since: Time, until: Time, key: str | None, owner: str | None
-) -> listing.Filter:
+) -> jobs.Filter:
     if state not in (None, *STATES):
         raise BadInputError(f"state is one of {', '.join(STATES)}, not {str(state)[:40]!r}")
     if not isinstance(key, str | None):
         raise BadInputError("an idempotency key must be text")
     times = (_milliseconds(name, time) for name, time in (("since", since), ("until", until)))
-    return listing.Filter(state, next(times), next(times), key, tags.checked_owner(owner))
+    return jobs.Filter(state, next(times), next(times), key, keys.checked_owner(owner))
 
 
 def job_pages(
-    session: Session, wanted: listing.Filter, cursor: str | None = None, limit: int = PAGE_LENGTH
-) -> Iterator[Request[listing.Page]]:
+    session: Session, wanted: jobs.Filter, cursor: str | None = None, limit: int = PAGE_LENGTH
+) -> Iterator[Request[jobs.Page]]:
     """Finish each before asking for the next."""
     while True:
-        read = partial(listing.page, wanted=wanted, cursor=cursor, limit=limit)
+        read = partial(jobs.page, wanted=wanted, cursor=cursor, limit=limit)
         yield (page := session.call(read, deadline_in(RECHECK_SECONDS)))
         if (cursor := page.result().next) is None:
             return
@@ -121,7 +120,7 @@ class NextEvents(Request[events.Page]):
     ) -> None:
         super().__init__(session.in_this_process().singles, deadline_in(timeout))
         self._session, self._after, self._limit = session, after, limit
-        self._owner = tags.checked_owner(owner)
+        self._owner = keys.checked_owner(owner)
 
     @classmethod
     def send(cls, ledger: Ledger, batch: Sequence[Self]) -> Sequence[object]:

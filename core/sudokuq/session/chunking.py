@@ -11,10 +11,8 @@ from typing import Any
 from sudokuq.boards import Batch, BoardStream, regroup
 from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.formats.labels import encode_metadata
-from sudokuq.ledger.labels import pack_labels
-from sudokuq.ledger.packing import row_width
-from sudokuq.ledger.sections import is_plain, pack_batch
-from sudokuq.ledger.tags import checked_owner
+from sudokuq.ledger.keys import checked_owner
+from sudokuq.ledger.packing import is_plain, pack_batch, pack_labels, row_width
 from sudokuq.ledger.uploads import Chunk, Seal
 from sudokuq.rules.options import JobRules
 from sudokuq.rules.sections import Section

@@ -9,7 +9,7 @@ from sudokuq.errors import UnknownJobError, unless_error
 from sudokuq.ledger import events, jobs, notifiers
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.reports import jsonl
-from sudokuq.reports.times import timestamp
+from sudokuq.reports.plain import timestamp
 from sudokuq.session import Session
 from sudokuq.session.batcher import Request
 from sudokuq.session.results import rendered

@@ -11,10 +11,9 @@ from sudokuq.checking import Only, VerdictBlock
 from sudokuq.errors import SudokuqError, UnavailableError, WaitTimeoutError
 from sudokuq.ledger import jobs, upkeep
 from sudokuq.ledger.jobs import NO_CHUNKS, Reading, Stored
-from sudokuq.ledger.labels import unpack_labels
 from sudokuq.ledger.ledger import Ledger
+from sudokuq.ledger.packing import unpack_labels, unpack_verdicts
 from sudokuq.ledger.records import JobRecord, newer_format
-from sudokuq.ledger.sections import unpack_verdicts
 from sudokuq.rules.options import JobRules, is_known
 from sudokuq.rules.ragged import Indexes
 from sudokuq.session import Session

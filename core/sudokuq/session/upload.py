@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from sudokuq.boards import BoardStream
 from sudokuq.errors import BacklogFullError, PartitionAwayError, RedisAwayError, UnavailableError
-from sudokuq.ledger import jobs, tags, uploads
+from sudokuq.ledger import jobs, keys, uploads
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.records import JobRecord
 from sudokuq.ledger.uploads import SMALL_JOB_BYTES, Chunk, key_conflict
@@ -69,7 +69,7 @@ class Store(Request[Any]):
 
     def _place(self) -> None:
         chunk, key, session = self.chunk, self._options.key, self._session
-        scoped_key = key and tags.scoped_key(key, self._options.owner)
+        scoped_key = key and keys.scoped_key(key, self._options.owner)
         chunk.job_id = session.ledger.placement.new_job_id(chunk.lane, scoped_key)
         if chunk.seal and len(chunk.labels) <= SMALL_JOB_BYTES:
             chunk.inbox = session.watcher.inbox

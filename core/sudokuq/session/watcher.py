@@ -22,9 +22,9 @@ from redis import RedisError
 
 from sudokuq.errors import ReadOnlyError, RedisAwayError, UnavailableError
 from sudokuq.ledger import failures
+from sudokuq.ledger.connections import ASK_ROLE, is_replica
 from sudokuq.ledger.events import ANY_EVENT
 from sudokuq.ledger.exchange import exchange
-from sudokuq.ledger.failover import ASK_ROLE, is_replica
 from sudokuq.ledger.jobs import Reading, Stored
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.partitions import Partition

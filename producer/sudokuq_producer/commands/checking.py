@@ -15,8 +15,7 @@ from sudokuq_producer.commands.options import (
     redis_option,
     waiting_options,
 )
-from sudokuq_producer.exits import Exit
-from sudokuq_producer.terminal import terminal
+from sudokuq_producer.terminal import Exit, terminal
 
 
 @click.command(epilog="Example: sudokuq check boards.txt --only invalid --format csv")
@@ -29,9 +28,9 @@ def check(**options: Any) -> Exit:
     """
     from sudokuq.checking import check_stream
     from sudokuq.rules.outcomes import Counts
+    from sudokuq_producer.commands.options import take_output_options
     from sudokuq_producer.intake import open_inputs
     from sudokuq_producer.output import Output
-    from sudokuq_producer.output_options import take_output_options
 
     output, counts = Output(take_output_options(options)), Counts()
     for block in check_stream(open_inputs("checking", **options)):
@@ -67,8 +66,8 @@ def submit(
     from sudokuq.formats.labels import parse_metadata
     from sudokuq.session import upload
     from sudokuq.session.chunking import SubmitOptions
+    from sudokuq_producer.commands.options import take_output_options
     from sudokuq_producer.intake import open_inputs
-    from sudokuq_producer.output_options import take_output_options
 
     shapes_output = options["form"] != "text" or any(
         map(options.get, ("only", "summary", "require_solved", "one_based"))
@@ -94,7 +93,7 @@ def submit(
         if not local:
             terminal.notice(job.id, prefix="")
         # Only now, so that the reports load while the workers check.
-        from sudokuq_producer.collect import collect
+        from sudokuq_producer.output import collect
 
         return collect(session, job.id, shown, timeout, lasting=not local)
 
@@ -107,8 +106,8 @@ def submit(
 def result(job: str, wait: bool, timeout: float | None, **options: Any) -> Exit:
     """Print a job's verdicts, as far as they are ready."""
     from sudokuq.session.results import Read
-    from sudokuq_producer.collect import collect
-    from sudokuq_producer.output_options import take_output_options
+    from sudokuq_producer.commands.options import take_output_options
+    from sudokuq_producer.output import collect
 
     shown, session = take_output_options(options), open_session()
     with suppress(UnavailableError):  # Collecting rides out an outage, or reports it.

@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
+from sudokuq.errors import BadInputError
 from sudokuq.formats.options import FORMATS
 from sudokuq.rules.ruleset import VARIANTS
 from sudokuq.settings import Settings
@@ -154,3 +155,24 @@ waiting_options = _together(
         "--timeout", type=Seconds(0), metavar="S", help="Give up waiting after S seconds."
     ),
 )
+
+
+class OutputOptions(NamedTuple):
+    form: str
+    only: frozenset[str] | None
+    summary: bool
+    require_solved: bool
+    by: Sequence[str]
+    one_based: bool
+
+
+def take_output_options(options: dict[str, Any]) -> OutputOptions:
+    """Out of all a command's options, which leaves those of its input."""
+    from sudokuq.checking import parse_only
+
+    if options["by"] and options["form"] == "github":
+        raise BadInputError("--by gives a table, which --format github cannot show")
+    if "keep" in options:
+        options["keep"] += options["by"]
+    options["only"] = parse_only(options["only"])
+    return OutputOptions(*map(options.pop, OutputOptions._fields))

@@ -9,8 +9,7 @@ import click
 
 from sudokuq.errors import BadInputError
 from sudokuq_producer.commands.options import current_settings, redis_option
-from sudokuq_producer.exits import Exit
-from sudokuq_producer.terminal import terminal
+from sudokuq_producer.terminal import Exit, terminal
 
 REDIS_PORT, HTTP_PORT = 6379, 8000
 _PORT = click.IntRange(0, 65535)
@@ -54,8 +53,7 @@ def sigterm_is_success() -> None:
 )
 def up(port: int, folder: Path | None, concurrency: int | None, http_port: int | None) -> None:
     """Run Redis, a worker and the gateway, until Ctrl-C."""
-    from sudokuq_producer.local.processes import free_port
-    from sudokuq_producer.local.stack import Stack
+    from sudokuq_producer.local.stack import Stack, free_port
 
     sigterm_is_success()
     with Stack(current_settings(), quiet=False) as stack:

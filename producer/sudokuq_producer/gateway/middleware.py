@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from fastapi import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sudokuq.reports.times import timestamp
+from sudokuq.reports.plain import timestamp
 from sudokuq.settings import Settings
 from sudokuq_producer.gateway import limits
 from sudokuq_producer.gateway.problems import problem

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from sudokuq.checking import Only, VerdictBlock
 from sudokuq.ledger.records import JobRecord
-from sudokuq.reports import explaining, jsonl
-from sudokuq.reports.pieces import pieces
+from sudokuq.reports import jsonl
+from sudokuq.reports.findings import pieces
 from sudokuq.rules.ragged import Indexes
 from sudokuq.session import Session, calls, in_thread
 from sudokuq.session.batcher import closed
@@ -92,4 +92,4 @@ def plain(block: VerdictBlock, positions: Indexes) -> Iterator[bytes]:
 
 
 def explained(block: VerdictBlock, positions: Indexes, one_based: bool) -> Iterator[bytes]:
-    return map(b", ".join, explaining.render(block, positions, one_based))
+    return map(b", ".join, jsonl.render_explained(block, positions, one_based))

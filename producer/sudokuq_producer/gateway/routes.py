@@ -91,7 +91,7 @@ async def poll_many(
     """
     session = gateway.session
     if query.id:
-        found = await calls.jobs(session, query.id)
+        found = await calls.records(session, query.id)
         visible = [as_job(job) if job and owner in (None, job.owner) else None for job in found]
         return _answer(gateway, Jobs(jobs=visible, next=None), {"next"})
     _require_listing(gateway)

@@ -19,7 +19,7 @@ from uvicorn.supervisors import Multiprocess
 
 from sudokuq.allocator import keep_freed_memory, share_freed_memory
 from sudokuq.errors import BadInputError
-from sudokuq.ledger.advice import refuse_wrong_url
+from sudokuq.ledger.upkeep import refuse_wrong_url
 from sudokuq.settings import Settings
 from sudokuq_producer.gateway.app import create_app
 from sudokuq_producer.gateway.connections import HEAD_BYTES, Protocol

@@ -1,28 +1,76 @@
-"""Starting and stopping the local stack."""
+"""A private Redis, worker and gateway, as child processes that never outlive their command."""
 
 import os
 import secrets
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from sudokuq.errors import BadInputError, RedisAwayError, UnavailableError
 from sudokuq.ledger import upkeep
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.session import Session
 from sudokuq.settings import Settings
-from sudokuq_producer.local.processes import free_port, is_listening, spawn, stop_all
 from sudokuq_producer.terminal import terminal
 
+_STOP_SECONDS = 10
+# Becomes the command, and leaves a subshell that stops it when standard input closes. We hold the
+# other end of that pipe, so it closes even if we are killed outright, on any Unix.
+_TETHER = 'exec 3<&0 </dev/null; (read -r _ <&3; kill $$) >/dev/null 2>&1 & exec "$@" 3<&-'
 _START_SECONDS = 120  # Redis may have a long append-only file to load.
 _POLL_SECONDS = 0.02
+
+
+def spawn(
+    command: Sequence[str], environment: Mapping[str, str], log: IO[bytes] | None
+) -> "subprocess.Popen[bytes]":
+    """Start a child in a session of its own, so that Ctrl-C reaches us and we stop it in order."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _TETHER, "sh", *command],
+        env=os.environ | dict(environment),
+        stdin=subprocess.PIPE,
+        stdout=log or sys.stderr,
+        stderr=log,
+        start_new_session=True,
+    )
+
+
+def stop_all(children: Sequence["subprocess.Popen[bytes]"]) -> None:
+    """Stop them in turn. A second Ctrl-C must not cut this short."""
+    interruptions = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = [signal.signal(number, signal.SIG_IGN) for number in interruptions]
+    for child in children:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_STOP_SECONDS)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.communicate()
+    for number, handler in zip(interruptions, handlers, strict=True):
+        signal.signal(number, handler)
+
+
+def free_port(wanted: int = 0) -> int | None:
+    """The wanted port if it is free on loopback; with none wanted, any free one."""
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        return None
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Stack:
