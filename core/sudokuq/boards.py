@@ -154,13 +154,14 @@ def regroup(
     held: list[Batch] = []
     count = 0
     for batch in batches:
-        most, at = limit(batch), 0
-        while at < len(batch):
+        length, at = batch.labels.count, 0
+        most = limit(batch) if count + length > 1 else 1  # There is always room for one.
+        while at < length:
             if count >= most:
                 yield Batch.join(held), False
                 held, count = [], 0
-            stop = min(len(batch), at + most - count)
-            held.append(batch if stop - at == len(batch) else batch.part(at, stop))
+            stop = min(length, at + most - count)
+            held.append(batch if stop - at == length else batch.part(at, stop))
             count, at = count + stop - at, stop
     if held:
         yield Batch.join(held), True

@@ -63,7 +63,7 @@ def command_surface():
 
 
 def http_surface():
-    spec = create_app(Settings(), 1, False).openapi()
+    spec = create_app(Settings(), 1, False).api.openapi()
     for path, methods in spec["paths"].items():
         for method, operation in methods.items():
             route = f"{method.upper()} {path}"

@@ -144,17 +144,11 @@ def _to_rows(size: int, cells: Cells, givens: Cells | None) -> Cells:
     both = cells if givens is None else np.concatenate([cells, givens], axis=1)
     if size > _LARGEST_HALVED_SIZE:
         return both
-    both, half = np.ascontiguousarray(both), row_width(size, givens is not None)
+    half = row_width(size, givens is not None)
     # With an odd number of cells the halves overlap, and the middle cell is stored twice.
-    rows = _copy_of(both[:, -half:])
-    rows *= 16
-    rows |= _copy_of(both[:, :half])
+    rows = both[:, -half:] << 4
+    rows |= both[:, :half]
     return rows
-
-
-def _copy_of(columns: Cells) -> Cells:
-    """NumPy is slow on short rows, unless it takes each for one item."""
-    return columns.view(f"V{columns.shape[1]}").copy().view(np.uint8)
 
 
 def _from_rows(size: int, rows: Cells, with_givens: bool) -> tuple[Cells, Cells | None]:

@@ -165,10 +165,11 @@ class Server:
         asks_role = began - connection.role_asked_at > _ROLE_TRUSTED_SECONDS
         try:
             replies = exchange(connection, [ASK_ROLE] * asks_role + commands, self.new_connection)
+            took = time.monotonic() - began
+            self.quickest_round_trip = min(self.quickest_round_trip or took, took)
             if asks_role:
                 self._check_role(replies.pop(0))
-                connection.role_asked_at, took = began, time.monotonic() - began
-                self.quickest_round_trip = min(self.quickest_round_trip or took, took)
+                connection.role_asked_at = began
             return replies
         except DemotedError:
             self.close()

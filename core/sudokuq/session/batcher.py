@@ -112,7 +112,7 @@ class Request(Generic[T]):
             self._woken, self._wake = doorbell.loop.create_future(), doorbell.ring
             try:
                 if self._outcome is _PENDING:
-                    self.batcher.add(self)
+                    doorbell.post(self)
                     yield from self._woken
             except BaseException:
                 self.finish(ClosedError("its caller has left"))
@@ -147,12 +147,13 @@ class Call(Request[T]):
 
 
 class _Doorbell:
-    """Wakes an event loop once, for all the requests that finish together."""
+    """An event loop's requests leave it together, and wake it once when they finish together."""
 
     _latest = threading.local()
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop, self._rung = loop, False
+        self._posted: list[Request[Any]] = []
         self._finished: deque[Request[Any]] = deque()
 
     @classmethod
@@ -161,6 +162,16 @@ class _Doorbell:
         if doorbell is None or doorbell.loop is not loop:
             doorbell = cls._latest.doorbell = cls(loop)
         return doorbell
+
+    def post(self, request: Request[Any]) -> None:
+        if not self._posted:
+            self.loop.call_soon(self._hand_over)
+        self._posted.append(request)
+
+    def _hand_over(self) -> None:
+        posted, self._posted = self._posted, []
+        for request in posted:
+            request.batcher.add(request)
 
     def ring(self, request: Request[Any]) -> None:
         self._finished.append(request)

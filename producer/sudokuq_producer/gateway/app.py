@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -27,7 +28,7 @@ def create_app(
     no_auth: bool,
     allow_listing: bool = False,
     access_log: bool = False,
-) -> FastAPI:
+) -> Guard:
     session = Session(settings, logging.getLogger("sudokuq").debug, OUTAGE_SECONDS, RECHECK_SECONDS)
     gateway = Gateway(session, max_body_bytes, settings.needs_token or allow_listing or not no_auth)
 
@@ -48,7 +49,6 @@ def create_app(
         redoc_url=None,
     )
     app.state.gateway = gateway
-    app.add_middleware(Guard, settings=settings, any_host=no_auth, logs=access_log)
     problems.install(app)
     for router in (submit_route.router, routes.router, routes.service_router):
         app.include_router(router, responses=problems.documented(401, 403, 503))
@@ -61,7 +61,7 @@ def create_app(
         return FileResponse(_PAGE / "index.html")
 
     _complete_description(app, needs_token=settings.needs_token)
-    return app
+    return Guard(app, partial(submit_route.plain_submit, gateway), settings, no_auth, access_log)
 
 
 def _complete_description(app: FastAPI, needs_token: bool) -> None:

@@ -176,8 +176,8 @@ async def _receive(
 
 async def _next_piece(request: Request) -> Piece:
     with suppress(TimeoutError):
-        async with asyncio.timeout(limits.SILENCE_SECONDS):
-            message = await request.receive()
+        seconds = None if "has_arrived" in request.scope else limits.SILENCE_SECONDS
+        message = await asyncio.wait_for(request.receive(), seconds)
         if message["type"] == "http.request":
             return Piece(message.get("body", b""), not message.get("more_body"))
     raise BadInputError("the request's body stopped half way")

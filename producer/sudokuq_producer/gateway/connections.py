@@ -47,6 +47,10 @@ class Protocol(AutoHTTPProtocol):  # type: ignore[valid-type,misc]
         self._head_bytes = None
         super().on_headers_complete()
 
+    def on_message_complete(self) -> None:
+        self.scope["has_arrived"] = True  # So its body needs no timer.
+        super().on_message_complete()
+
 
 def reset_on_close(scope: Scope, wanted: bool) -> None:
     """The kernel does it, so it also holds if this process is killed."""

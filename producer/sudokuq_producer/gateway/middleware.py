@@ -9,7 +9,7 @@ from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from fastapi import Response
+from fastapi import FastAPI, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sudokuq.reports.plain import timestamp
@@ -31,21 +31,24 @@ _SAFETY_HEADERS = [
 class Guard:
     """Gives routes `owner`, which is None for a caller that sees all, and `header` by its name."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, any_host: bool, logs: bool) -> None:
-        self._app, self._any_host, self._logs = app, any_host, logs
+    def __init__(
+        self, api: FastAPI, submit: ASGIApp, settings: Settings, any_host: bool, logs: bool
+    ) -> None:
+        self.api, self._submit, self._any_host, self._logs = api, submit, any_host, logs
         tokens = [*settings.api_tokens, (None, settings.api_token)]
         self._tokens = [(owner, t.encode(errors="surrogateescape")) for owner, t in tokens if t]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            return await self.api(scope, receive, send)
         method, path, began = scope["method"], scope["path"], time.monotonic()
         headers = {name: value.decode("latin-1") for name, value in reversed(scope["headers"])}
         # Routes see HEAD as GET. The server keeps its own scope, and so sends no body.
         scope = scope | {"method": "GET", "head": True} if method == "HEAD" else scope  # type: ignore[operator]
         scope["header"], scope["owner"] = headers, None
         is_public = path in _PUBLIC_PATHS or path.startswith(_PAGE_FILES)
-        app = (None if is_public else self._refusal(scope, headers)) or self._app
+        app: ASGIApp = self._submit if (method, path) == ("POST", "/v1/jobs") else self.api
+        app = (None if is_public else self._refusal(scope, headers)) or app
         exchange = _Exchange(receive, send, is_arriving=method == "POST")
         try:
             return await app(scope, exchange.receive, exchange.send)

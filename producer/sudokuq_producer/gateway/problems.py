@@ -2,6 +2,7 @@
 
 import json
 import traceback
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -10,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
-from sudokuq.errors import SudokuqError
+from sudokuq.errors import BadInputError, SudokuqError
 
 MEDIA_TYPE = "application/problem+json"
 STATUS_BY_CODE = {
@@ -88,16 +89,25 @@ def _free_frames(error: BaseException | None) -> None:
         error = error.__context__
 
 
+def problem_of(error: SudokuqError) -> Response:
+    _free_frames(error)
+    return problem(error.code, str(error))
+
+
+def bad_parameter(found: Mapping[str, Any], *where: str) -> BadInputError:
+    """From one of pydantic's errors."""
+    place = " ".join(map(str, (*where, *found["loc"])[:2]))
+    return BadInputError(f"{place[:80]}: {found['msg']}")
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(SudokuqError)
     async def ours(request: Request, error: SudokuqError) -> Response:
-        _free_frames(error)
-        return problem(error.code, str(error))
+        return problem_of(error)
 
     @app.exception_handler(RequestValidationError)
-    async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return problem("bad_input", f"{' '.join(map(str, first['loc'][:2]))[:80]}: {first['msg']}")
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return problem_of(bad_parameter(error.errors()[0]))
 
     @app.exception_handler(HTTPException)
     async def no_route(request: Request, error: HTTPException) -> Response:

@@ -14,7 +14,7 @@ from ipaddress import ip_address
 from multiprocessing.process import BaseProcess
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from sudokuq.allocator import keep_freed_memory, share_freed_memory
@@ -86,7 +86,7 @@ def serve(
         Multiprocess(config, [listener]).run()
 
 
-def _in_a_tuned_process(make_app: Callable[[], FastAPI]) -> FastAPI:
+def _in_a_tuned_process(make_app: Callable[[], ASGIApp]) -> ASGIApp:
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     app = make_app()

@@ -1,15 +1,13 @@
 """Submitting a job."""
 
-from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.datastructures import QueryParams
+from starlette.types import Receive, Scope, Send
 
 from sudokuq.boards import BoardStream
 from sudokuq.client import as_job
@@ -23,10 +21,10 @@ from sudokuq.session.upload import submit_from_loop
 from sudokuq_producer.gateway import headers, limits
 from sudokuq_producer.gateway.answers import json_answer
 from sudokuq_producer.gateway.bodies import admitted, first_piece, short_submission
-from sudokuq_producer.gateway.context import Gateway
+from sudokuq_producer.gateway.context import CurrentGateway, Gateway
 from sudokuq_producer.gateway.files import Order
 from sudokuq_producer.gateway.pages import Pages, as_array, plain
-from sudokuq_producer.gateway.problems import documented
+from sudokuq_producer.gateway.problems import bad_parameter, documented, problem_of
 from sudokuq_producer.gateway.schemas import (
     BOARD,
     JOB_EXAMPLE,
@@ -47,29 +45,7 @@ _BODIES: dict[str, Any] = {
 }
 
 
-class _PlainRoute(APIRoute):
-    """FastAPI describes its parameters. Resolving them too would cost more than a job does."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        async def handle(request: Request) -> Response:
-            key = request.scope["header"].get(b"idempotency-key")
-            return await submit(request, _query(request.scope["query_string"]), key)
-
-        return handle
-
-
-@lru_cache(32)
-def _query(text: bytes) -> SubmitQuery:
-    given = QueryParams(text)
-    values = {name: given.getlist(name) if name in REPEATABLE else given[name] for name in given}
-    try:
-        return SubmitQuery.model_validate(values)
-    except ValidationError as error:
-        errors = [found | {"loc": ("query", *found["loc"])} for found in error.errors()]
-        raise RequestValidationError(errors) from None
-
-
-router = APIRouter(tags=["jobs"], route_class=_PlainRoute)
+router = APIRouter(tags=["jobs"])
 
 
 @router.post(
@@ -88,12 +64,12 @@ router = APIRouter(tags=["jobs"], route_class=_PlainRoute)
     openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
 )
 async def submit(
+    gateway: CurrentGateway,
     request: Request,
     query: Annotated[SubmitQuery, Query()],
     idempotency_key: Annotated[str | None, Header()] = None,
 ) -> Response:
     """Submit boards as JSON, or a file in any input format with its options as parameters."""
-    gateway: Gateway = request.app.state.gateway
     key = idempotency_key and headers.idempotency_key(idempotency_key)
     job, verdicts = await _accepted(gateway, request, query, key), None
     prefix = headers.path_prefix(request.scope["header"].get(b"x-forwarded-prefix", ""))
@@ -107,6 +83,26 @@ async def submit(
                     content = [content[0][:-1], b',"verdicts":', *as_array(verdicts), b"}"]
                 return json_answer(gateway.answers, content, 200, place)
     return Response(_as_json(job), 202, place, "application/json")
+
+
+async def plain_submit(gateway: Gateway, scope: Scope, receive: Receive, send: Send) -> None:
+    """The same as a plain ASGI app. FastAPI's routing and parameters cost more than a job does."""
+    try:
+        query, key = _query(scope["query_string"]), scope["header"].get(b"idempotency-key")
+        response = await submit(gateway, Request(scope, receive), query, key)
+    except SudokuqError as error:
+        response = problem_of(error)
+    await response(scope, receive, send)
+
+
+@lru_cache(32)
+def _query(text: bytes) -> SubmitQuery:
+    given = QueryParams(text)
+    values = {name: given.getlist(name) if name in REPEATABLE else given[name] for name in given}
+    try:
+        return SubmitQuery.model_validate(values)
+    except ValidationError as error:
+        raise bad_parameter(error.errors()[0], "query") from None
 
 
 async def _accepted(
