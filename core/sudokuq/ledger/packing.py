@@ -146,7 +146,7 @@ def _to_rows(size: int, cells: Cells, givens: Cells | None) -> Cells:
         return both
     half = row_width(size, givens is not None)
     # With an odd number of cells the halves overlap, and the middle cell is stored twice.
-    rows = both[:, -half:] << 4
+    rows: Cells = both[:, -half:] * np.uint8(16)
     rows |= both[:, :half]
     return rows
 
