@@ -4,7 +4,6 @@ import logging
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, overload
 
@@ -25,7 +24,7 @@ from sudokuq.formats.source.paths import path_sources
 from sudokuq.models import AnyRules, Names, Verdict, rule_options
 from sudokuq.reports import jsonl
 from sudokuq.reports.sentences import explain_unchecked
-from sudokuq.rules.kernel import repeated_digits
+from sudokuq.rules.kernel import has_repeats
 from sudokuq.rules.outcomes import Counts
 from sudokuq.rules.units import unit_table
 
@@ -108,10 +107,12 @@ def is_valid(
     """Whether the board keeps its rules. Raises `bad_input` if it is malformed or unchecked."""
     options = rule_options(rules, ignore)
     if options.has_only_units and givens is None:
-        with suppress(MalformedError):  # Perhaps a puzzle or an object. If not, we learn why below.
+        try:
             size, digits = read_one(board, options.size)
-            table = unit_table(options.resolve(size).usual)
-            return not np.count_nonzero(repeated_digits(np.frombuffer(digits, np.uint8), table))
+        except MalformedError:
+            pass  # Perhaps a puzzle or an object. If not, we learn why below.
+        else:
+            return not has_repeats(digits, unit_table(options.resolve(size).usual))
     verdict = Verdicts(one_board(board, options, givens))[0]
     if verdict.error:
         raise BadInputError(f"malformed board: {verdict.error.message}")

@@ -1,7 +1,7 @@
 """Rules as data: the table of units that the kernel walks."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby, product
 
 import numpy as np
@@ -25,6 +25,13 @@ class UnitTable:
     ranks: NDArray[np.intp]
     #: The narrowest integer with a bit for each digit, and bit 0 for an empty cell.
     mask_type: np.dtype[np.uint16] | np.dtype[np.uint32]
+
+    @cached_property
+    def byte_walks(self) -> list[list[bytes]]:
+        """The walks over a board's low bytes, then its high ones. Empty past 256 of them."""
+        area = self.size**2
+        both = (np.hstack([walk, walk + area]) for walk in self.walks if 2 * area <= 256)
+        return [list(map(bytes, walk.tolist())) for walk in both]
 
 
 @lru_cache(CACHED_RULES)
