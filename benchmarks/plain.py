@@ -22,6 +22,23 @@ def is_valid(board):
     return True
 
 
+def is_valid_by_rows(board, empty):
+    """The same for nine rows, be they strings or lists."""
+    rows, columns, boxes = ([set() for _ in range(9)] for _ in range(3))
+    for row in range(9):
+        for column in range(9):
+            digit = board[row][column]
+            if digit == empty:
+                continue
+            box = row // 3 * 3 + column // 3
+            if digit in rows[row] or digit in columns[column] or digit in boxes[box]:
+                return False
+            rows[row].add(digit)
+            columns[column].add(digit)
+            boxes[box].add(digit)
+    return True
+
+
 def is_valid_killer(board, cages):
     """For a full board. Each cage is its cells' numbers, and its sum."""
     if not is_valid(board):

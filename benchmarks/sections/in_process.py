@@ -1,7 +1,11 @@
 """The validator, with no queue."""
 
+from functools import partial
+from itertools import repeat
+
 import numpy as np
 
+from benchmarks import plain
 from benchmarks.bench import MILLION
 from benchmarks.measure import Row, in_turn, timed
 from sudokuq import is_valid, validate_many
@@ -47,6 +51,34 @@ def rows(bench):
     yield Row(
         "  every verdict as a Verdict object, × the plain loop", took["plain"] / took["models"]
     )
-    yield Row(
-        "is_valid on one board, time ÷ the plain loop's", took["single"] / took["plain"], at_most=4
-    )
+    yield Row("is_valid on 81 characters, × the plain loop", took["plain"] / took["single"], 1.3)
+    yield from nine_rows(bench)
+
+
+def nine_rows(bench):
+    texts = [[line[at : at + 9] for at in range(0, 81, 9)] for line in bench.lines[:SINGLES]]
+    # Each with its boards, its empty cell, and the target for many at once.
+    shapes = {
+        "strings": (texts, ".", 8),
+        "lists of strings": ([list(map(list, board)) for board in texts], ".", 3),
+        "lists of numbers": (bench.boards[:SINGLES].reshape(-1, 9, 9).tolist(), 0, 3),
+    }
+
+    def seconds_for(check, *arguments):
+        seconds, found = timed(check, *arguments)
+        assert np.array_equal(found, bench.valid[:SINGLES])
+        return seconds
+
+    def each(*arguments):
+        return list(map(*arguments))
+
+    for name, (boards, empty, target) in shapes.items():
+        contenders = {
+            "plain": partial(seconds_for, each, plain.is_valid_by_rows, boards, repeat(empty)),
+            "one": partial(seconds_for, each, is_valid, boards),
+            "many": partial(seconds_for, lambda some: validate_many(some).valid, boards),
+        }
+        took = in_turn(max(3, bench.repeats), contenders)
+        ratio = f"on nine {name}, × the plain loop"
+        yield Row(f"is_valid {ratio}", took["plain"] / took["one"], at_least=1.3)
+        yield Row(f"validate_many {ratio}", took["plain"] / took["many"], at_least=target)

@@ -28,7 +28,10 @@ def stream_of(
     extract: bool = False,
     givens_field: str | None = None,
 ) -> BoardStream:
-    boards, givens, ids = (from_column(values) for values in (boards, givens, ids))
+    boards = from_column(boards)
+    if givens is None and ids is None and givens_field is None and not extract:
+        return plain_stream(boards, rules, "boards")
+    givens, ids = from_column(givens), from_column(ids)
     if ids is not None and (isinstance(ids, str | bytes) or not isinstance(ids, Iterable)):
         raise BadInputError("ids must be a list with one id for each board")
     if isinstance(boards, BoardFiles):

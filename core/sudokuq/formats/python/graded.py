@@ -53,10 +53,8 @@ def graded_stream(
     if options.extract and not all("board" in item for item in first):
         field = options.givens_field if givens is None else "givens"
         options = replace(options, id_field=None if ids is None else "id", givens_field=field)
-        plan, frames = _of_records(chain([first], rest), options, rules, puzzles)
-    else:
-        plan, frames = _of_items(first, rest, options, rules, puzzles)
-    return from_frames(((frame, plan) for frame in frames), plan)
+        return from_frames(*_of_records(chain([first], rest), options, rules, puzzles))
+    return from_frames(*_of_items(first, rest, options, rules, puzzles))
 
 
 def _of_records(

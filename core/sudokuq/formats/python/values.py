@@ -1,20 +1,21 @@
 """Boards as Python objects: texts, lists, arrays, columns, and items with keys."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from itertools import chain, islice
 from math import prod
+from operator import countOf, iadd
 from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.boards import ONE_UNLABELLED, Batch, BoardStream, Fault
+from sudokuq.boards import Batch, BoardStream, Fault, Labels
 from sudokuq.errors import BadInputError
 from sudokuq.formats.batches import batches_of
-from sudokuq.formats.cells.alphabets import EMPTY_MARKS, Alphabet, numbers
+from sudokuq.formats.cells.alphabets import EMPTY_MARKS, NOT_A_CELL, Alphabet, numbers
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, square_is_single, tokens_of
 from sudokuq.formats.cells.notation import Notation, in_numbers
 from sudokuq.formats.cells.tokens import MalformedError, is_row
@@ -28,7 +29,7 @@ from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import states_a_size
 from sudokuq.formats.plan import Field, Plan, Role
 from sudokuq.formats.sniff.notation import detect_notation, detect_size, notations_from
-from sudokuq.rules.options import RuleOptions
+from sudokuq.rules.options import JobRules, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 from sudokuq.rules.sections import Section
 
@@ -36,7 +37,7 @@ Board = str | Sequence[Any] | Mapping[str, Any] | NDArray[Any]
 Boards = Iterable[Any] | BoardFiles
 # Where -1 is empty, 0 may be a digit.
 _CLASSIC = Notation(DEFAULT_SIZE, Alphabet(numbers(DEFAULT_SIZE), EMPTY_MARKS - {"-1"}))
-_PLAIN_CLASSIC = re.compile("[.0-9]{81}")
+_AREA, _LISTS = DEFAULT_SIZE**2, {list, tuple}
 _ITEM_KEYS = ("board", "givens", "rules", "id", "metadata")
 _ITEM_ROLES = (Role.BOARD, Role.GIVENS, Role.IGNORED, Role.ID, Role.METADATA)
 ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES, strict=True)]
@@ -65,13 +66,15 @@ def _is_short(value: object) -> bool:
 
 def read_one(board: object, size: int | None) -> tuple[int, bytes]:
     """A board's size and digits. Raises MalformedError if it is not a board."""
-    if digits := _as_classic(board, size):
+    if size in (None, DEFAULT_SIZE) and (digits := _classic([board])):
         return DEFAULT_SIZE, digits
     notation = detect_notation([board], size or detect_size([board]), None)
     return notation.size, notation.digits(board)
 
 
 def one_board(board: object, rules: RuleOptions, givens: object) -> BoardStream:
+    if givens is None and (stream := _without_a_plan([board], rules)):
+        return stream
     item = board if givens is None else _item(board, givens)
     return _from_values([item], [[item]], rules)
 
@@ -87,15 +90,47 @@ def beside_their_puzzles(boards: Boards, puzzles: Sequence[object]) -> list[dict
     return list(map(_item, boards, puzzles))
 
 
-def _as_classic(board: object, size: int | None) -> bytes | None:
-    if size not in (None, DEFAULT_SIZE):
-        return None
-    if type(board) is str and _PLAIN_CLASSIC.fullmatch(board):
-        return board.encode().translate(_CLASSIC.alphabet.table)
+def _classic(boards: Sequence[object]) -> bytes:
+    """The digits of ordinary classic boards, or of a few in any spelling. Else nothing."""
+    if (digits := _ordinary(boards)) or len(boards) > _FEW:
+        return digits
     try:
-        return _CLASSIC.digits(board)
+        return b"".join(map(_CLASSIC.digits, boards))
     except MalformedError:
+        return b""
+
+
+def _ordinary(boards: Sequence[Any]) -> bytes:
+    """The digits of boards that are all 81 cells, or all nine rows, in text or in lists."""
+    parts, width = boards, _AREA
+    while width > 1 and type(parts[0]) in _LISTS:
+        length = width if len(parts[0]) == width else DEFAULT_SIZE
+        if not _LISTS.issuperset(map(type, parts)) or {*map(len, parts)} != {length}:
+            return b""
+        parts, width = reduce(iadd, parts, []), width // length
+    count = len(parts)
+    try:
+        if width == 1 and type(parts[0]) is int:
+            are_numbers = countOf(map(type, parts), int) == count  # True would pass for 1.
+            digits = bytes(parts).translate(_CLASSIC.alphabet.by_number) if are_numbers else b""
+        else:
+            text = "\n".join(parts).encode()
+            even = len(text) == count * (width + 1) - 1 and not text[width :: width + 1].strip()
+            are_rows = width != DEFAULT_SIZE or b".000000" not in text  # 5.0000000 is one cell.
+            digits = text.translate(_CLASSIC.alphabet.table, b"\n") if even and are_rows else b""
+    except (TypeError, ValueError):
+        return b""
+    return digits if len(digits) == count * width and NOT_A_CELL not in digits else b""
+
+
+def _without_a_plan(boards: Sequence[object], rules: RuleOptions) -> BoardStream | None:
+    """Classic boards are what back ends send all day, and a plan costs more than they do."""
+    fits = boards and rules.has_only_units and rules.size in (None, DEFAULT_SIZE)
+    if not (fits and (digits := _classic(boards))):
         return None
+    job, count = rules.resolve(DEFAULT_SIZE), len(boards)
+    section = Section(job.usual, np.ndarray((count, _AREA), np.uint8, digits))
+    return BoardStream(job, [Batch([section], Labels(count))])
 
 
 def iterated(boards: Boards, name: str) -> Iterator[object]:
@@ -110,8 +145,9 @@ def iterated(boards: Boards, name: str) -> Iterator[object]:
 
 
 def plain_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
-    if type(boards) is list and len(boards) == 1:
-        return _from_values(boards, [boards], rules)
+    few = boards if type(boards) is list and len(boards) <= SAMPLE_LENGTH else ()
+    if stream := _without_a_plan(few, rules):
+        return stream
     if isinstance(boards, BoardFiles):
         return boards.stream(rules)
     if isinstance(boards, np.ndarray) and boards.dtype.kind in "iuf":
@@ -120,7 +156,7 @@ def plain_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
     first = _next_values(rest, max(SIZE_BY_CELLS) + 1)
     if _is_single(first, rules.fixed_size):
         raise BadInputError(f"{name} {_ONE_BOARD}")
-    count = _CELLS_A_FRAME // (len(tokens_of(first[0])) or DEFAULT_SIZE**2) if first else 1
+    count = _CELLS_A_FRAME // (len(tokens_of(first[0])) or _AREA) if first else 1
     more = iter(lambda: _next_values(rest, min(count, _MOST_IN_A_FRAME)), [])
     return _from_values(first[:SAMPLE_LENGTH], chain([first] if first else [], more), rules)
 
@@ -140,36 +176,44 @@ def _has_objects(values: list[object]) -> bool:
 
 
 def _from_values(first: list[Any], parts: Iterable[list[Any]], rules: RuleOptions) -> BoardStream:
-    if len(first) == 1 and rules.has_only_units and (digits := _as_classic(first[0], rules.size)):
-        # One classic board is what back ends send all day, and it needs no plan.
-        job = rules.resolve(DEFAULT_SIZE)
-        section = Section(job.usual, np.frombuffer(digits, np.uint8).reshape(1, -1))
-        return BoardStream(job, [Batch([section], ONE_UNLABELLED)])
-    plan = plan_of([*map(as_record, first)], ITEM_FIELDS[0], ITEM_FIELDS[1], rules)
-    with_items = replace(plan, fields=ITEM_FIELDS, rule_fields=ITEM_RULES)
-    frames = (
-        (Frame([0] * len(part), whole=[*map(as_record, part)].__getitem__), with_items)
-        if _has_objects(part)
-        else (Frame([0] * len(part), {BARE: part}), plan)
-        for part in parts
-    )
-    return from_frames(frames, plan)
+    def planned() -> Plan:
+        return plan_of([*map(as_record, first)], ITEM_FIELDS[0], ITEM_FIELDS[1], rules)
+
+    def read(account: Account, plan: Plan | None) -> Iterator[Batch]:
+        for part in parts:
+            # After a start that is not classic, the same symbols may stand for other digits.
+            if start and (classic := _without_a_plan(part, rules)):
+                yield from classic.batches
+                continue
+            plan = used = plan or planned()
+            frame = Frame([0] * len(part), {BARE: part})
+            if _has_objects(part):
+                frame = Frame(frame.lines, whole=[*map(as_record, part)].__getitem__)
+                used = replace(plan, fields=ITEM_FIELDS, rule_fields=ITEM_RULES)
+            yield from batches_of(frame, used, account, None)
+
+    if start := _without_a_plan(first, rules):
+        return _with_notes(start.rules, partial(read, plan=None))
+    return _with_notes((plan := planned()).job, partial(read, plan=plan))
 
 
 def plan_of(records: list[Record], board: Field, given: Field, rules: RuleOptions) -> Plan:
     def layer(field: Field, some: list[Record]) -> list[object]:
         return [field.part(r[field.key]) for r in some if r.get(field.key) is not None]
 
+    def are_classic(values: list[object]) -> bool:
+        return all(size in (None, DEFAULT_SIZE) and _classic([value]) for value in values)
+
     givens, size = layer(given, records), rules.fixed_size
     # Searching a reply costs more than all else, and its puzzle tells enough.
-    is_told = board.is_reply and givens and all(_as_classic(value, size) for value in givens)
+    is_told = board.is_reply and givens and are_classic(givens)
     boards = [] if is_told else layer(board, records)
     carries = any(("rules",) in r for r in records) or any(map(may_be_puzzle, boards + givens))
     if carries and not size:
         usual = [record for record in records if not states_a_size(record, ITEM_RULES)]
         size = detect_size(layer(given, usual), layer(board, usual), givens, boards)
     notation = in_numbers(DEFAULT_SIZE)  # Detection costs far more than checking a few boards.
-    if not (is_told or all(_as_classic(value, size) for value in givens + boards)):
+    if not (is_told or are_classic(givens + boards)):
         notation = detect_notation(givens + boards, size or detect_size(givens, boards), None)
     return Plan(notation, rules, notations_from(boards + givens), carrying=[""] * carries)
 
@@ -202,21 +246,25 @@ def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStre
     notation = in_numbers(size)
     if array.dtype.kind != "u" and (array == -1).any():  # Then 0 may be a digit.
         notation = detect_notation(array[:SAMPLE_LENGTH].tolist(), size, None)
-    plan = Plan(notation, rules, notations_from(()))
-    return from_frames(((frame, plan) for frame in binary.frames_of(array)), plan)
+    return from_frames(Plan(notation, rules, notations_from(())), binary.frames_of(array))
 
 
-def from_frames(frames: Iterable[tuple[Frame, Plan]], usual: Plan) -> BoardStream:
+def from_frames(plan: Plan, frames: Iterable[Frame]) -> BoardStream:
+    def read(account: Account) -> Iterator[Batch]:
+        return chain.from_iterable(batches_of(frame, plan, account, None) for frame in frames)
+
+    return _with_notes(plan.job, read)
+
+
+def _with_notes(job: JobRules, read: Callable[[Account], Iterator[Batch]]) -> BoardStream:
     notes = Notes("python", len)
 
     def batches() -> Iterator[Batch]:
-        account = Account()
-        for frame, plan in frames:
-            yield from batches_of(frame, plan, account, None)
+        yield from read(account := Account())
         for note in account.notes():
             notes.add(note)
 
-    return BoardStream(usual.job, batches(), notes.kept)
+    return BoardStream(job, batches(), notes.kept)
 
 
 def _is_single(items: list[Any], size: int | None) -> bool:
