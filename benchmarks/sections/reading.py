@@ -59,8 +59,8 @@ INPUTS = {
     "Parquet": (parquet, 1, 15),
     "JSON Lines, a board as a string": (json_lines, 0.5, 6),
     "quoted CSV": (quoted_csv, 0.5, 5),
-    "JSON Lines of nested lists": (partial(json_lines, shape=nested), 0.1, 1),
-    "grids with titles": (titled_grids, 0.1, 1),
+    "JSON Lines of nested lists": (partial(json_lines, shape=nested), 0.1, 3),
+    "grids with titles": (titled_grids, 0.1, 3),
 }
 
 

@@ -280,12 +280,13 @@ def _may_hold_boards(plan: Plan, watched: dict[Key, Column]) -> list[int]:
     """The records with a board in one of these fields, or with room for a row in many."""
     size, found, as_long_as_a_row = plan.notation.size, list[int](), []
     for key, column in watched.items():
-        if isinstance(column, Spans):
-            lengths = column.ends - column.starts
+        if isinstance(values := column, Spans):
+            lengths = values.ends - values.starts
         else:
-            lengths = np.array([len(str(value)) for value in values_of(column)])
+            values = values_of(column)
+            lengths = np.array([len(str(value)) for value in values])
         by_name = key not in plan.roles and records.contradicts(plan, key, "?")
         suspects = np.flatnonzero(by_name | (lengths >= size * (size - 1))).tolist()
-        found += (at for at in suspects if records.contradicts(plan, key, column[at]))
+        found += (at for at in suspects if records.contradicts(plan, key, values[at]))
         as_long_as_a_row.append(np.isin(lengths, (size, 2 * size - 1, 3 * size, 5 * size)))
     return [*found, *np.flatnonzero(np.sum(as_long_as_a_row, axis=0) >= size).tolist()]

@@ -2,8 +2,10 @@
 
 import re
 from contextlib import suppress
-from itertools import chain, repeat
+from functools import reduce
+from itertools import repeat
 from math import prod
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +66,7 @@ class Notation(NamedTuple):
         cells, shape = values, []
         while (kinds := set(map(type, cells))) == {list} and len(set(map(len, cells))) == 1:
             shape.append(len(cells[0]))
-            cells = list(chain.from_iterable(cells))
+            cells = reduce(iadd, cells, [])
         if shape in ([self.size] * 2, [self.size**2]) and kinds <= {int, str, type(None)}:
             lengths = np.full(len(values), self.size**2)
             with suppress(TypeError, ValueError):  # Unless a cell is text, null or negative.
@@ -88,7 +90,7 @@ class Notation(NamedTuple):
         fits = kind in "iuf" and array.shape[1] == self.size**2
         if fits and self.alphabet.symbols == alphabets.numbers(self.size, 0):
             kind, array = "f", np.where(array < 0, array, array + 1.0)  # type: ignore[operator]
-        elif not fits or self.alphabet.shown:
+        elif not fits or self.alphabet.shown or "0" not in self.alphabet.marks:
             return np.zeros((count, self.size**2), np.uint8), np.zeros(count, np.bool_)
         if kind != "f" and array.max() <= self.size and (kind == "u" or array.min() >= 0):
             return array.astype(np.uint8, copy=False), np.ones(count, np.bool_)

@@ -11,12 +11,15 @@ t  a title                    c  a comment
 """
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain, compress, count, cycle, islice
+from itertools import chain, compress, cycle
 from string import ascii_uppercase
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.alphabets import fits
@@ -230,18 +233,41 @@ class Grids(NamedTuple):
         for block in chain(whole_lines(blocks), [b""]):
             lines += (more := lines_of(block))
             found += self.style.kinds(block, more, self.grouping.headings)
-            kinds, grids = self.grouping.settle(found), list[Grid]()
-            end = max(0, len(lines) - _LOOK_AHEAD) if block else len(lines)
-            for grid in self.grouping.grids(kinds, partial(self._height, kinds, lines)):
-                if grid.rows[-1] >= end:
-                    end = grids[-1].rows[-1] + 1 if grids else min(end, grid.rows[0])
-                    break
-                grids.append(grid)
-            # A sheet's last grid may lack its last rows, but not if its first went for a title.
-            top = grids[-1].rows[0] if grids else 0
-            is_open = not block and found[top - 1 : top] not in ("d", "l", "o")
-            yield self._frame(grids, kinds[:end], lines, first, is_open)
+            kinds = self.grouping.settle(found)
+            due = max(0, len(lines) - _LOOK_AHEAD) if block else len(lines)
+            if end := self._plain_up_to(kinds, due):
+                frame = self._plain_frame(kinds[:end], lines, first)
+            else:
+                grids, end = self._grids_up_to(kinds, lines, due)
+                # A sheet's last grid may lack its last rows, but not if its first went for a title.
+                top = grids[-1].rows[0] if grids else 0
+                is_open = not block and found[top - 1 : top] not in ("d", "l", "o")
+                frame = self._frame(grids, kinds[:end], lines, first, is_open)
+            yield _titled(frame, kinds[:end], lines, first)
             lines, found, first = lines[end:], found[end:], first + end
+
+    def _grids_up_to(self, kinds: str, lines: Lines, due: int) -> tuple[list[Grid], int]:
+        """The grids that end before the line `due`, and where the next frame starts."""
+        grids: list[Grid] = []
+        for grid in self.grouping.grids(kinds, partial(self._height, kinds, lines)):
+            if grid.rows[-1] >= due:
+                return grids, grids[-1].rows[-1] + 1 if grids else min(due, grid.rows[0])
+            grids.append(grid)
+        return grids, due
+
+    def _plain_up_to(self, kinds: str, due: int) -> int:
+        """Where the last grid before `due` ends, if all are whole and plain until well past it."""
+        whole = re.compile(rf"(?:[-_tc]*+R{{{self.style.width}}})*+")
+        end, ahead = (next(whole.finditer(some)).end() for some in (kinds[:due], kinds))
+        return end if ahead > due + _LOOK_AHEAD // 2 else 0
+
+    def _plain_frame(self, kinds: str, lines: Lines, first: int) -> Frame:
+        """As `_frame` would make it, with no step for each grid."""
+        width, are_rows = self.style.width, np.frombuffer(kinds.encode(), np.uint8) == ord("R")
+        cells = "".join(compress(lines, are_rows.tobytes())).translate(WITHOUT_WALLS)
+        boards = [cells[at : at + width**2] for at in range(0, len(cells), width**2)]
+        starts = (np.flatnonzero(are_rows)[::width] + first).tolist()
+        return Frame(starts, {BARE: boards}, heights=[width] * len(boards))
 
     def _height(self, kinds: str, lines: list[str], rows: list[int]) -> int:
         """Rows that agree on another width are a grid of that size."""
@@ -251,10 +277,8 @@ class Grids(NamedTuple):
         return max(widths) if len(widths) == 1 and max(widths) >= 4 else self.style.width
 
     def _frame(self, grids: list[Grid], kinds: str, lines: Lines, first: int, ends: bool) -> Frame:
-        starts, heights, boards, answers = list[int](), list[float](), list[object](), list[int]()
-        layout, refusal = kinds.count("-") + kinds.count("_"), None
-        skipped = [first + title.start() for title in re.finditer("[tc]", kinds)]
-        titles = _answer_titles({at - first: lines[at - first] for at in skipped})
+        starts, heights, boards = list[int](), list[float](), list[object]()
+        layout, refusal = 0, None
         for rows, unplaced in grids:
             own = kinds[rows[0] : rows[-1] + 1]
             if len(rows) < self.style.width and not own.strip("e-_tc"):  # Spacers are no grid.
@@ -272,13 +296,10 @@ class Grids(NamedTuple):
                 found = ["".join(texts).translate(WITHOUT_WALLS)]
             elif own != "b":
                 found = self._boards(texts, ends and rows[-1] == len(lines) - 1)
-            while titles and titles[-1][0] < rows[0]:
-                answers += compress(count(len(boards)), islice(cycle(titles.pop()[1]), len(found)))
             boards += found
             starts += [first + rows[0]] * len(found)
             heights += [len(rows) / len(found)] * len(found)
-        frame = Frame(starts, {BARE: boards}, heights=heights, skipped=skipped, layout=layout)
-        return replace(frame, answers=answers, refusal=refusal)
+        return Frame(starts, {BARE: boards}, heights=heights, layout=layout, refusal=refusal)
 
     def _boards(self, texts: list[str], may_lack_rows: bool) -> list[object]:
         boards: list[object] = []
@@ -293,9 +314,15 @@ class Grids(NamedTuple):
         return boards
 
 
-def _answer_titles(texts: dict[int, str]) -> list[tuple[int, list[bool]]]:
-    """The last first: its place, and for each grid across whether it names that an answer."""
-    words = set("\n".join(texts.values()).translate(_WITHOUT_NUMBERS).split())
-    titles = reversed(texts.items()) if any(map(titles_an_answer, words)) else ()
-    parts = ((at, filter(None, re.split(r"\s{2,}|[\t,;]", text.strip()))) for at, text in titles)
-    return [(at, list(map(titles_an_answer, some))) for at, some in parts]
+def _titled(frame: Frame, kinds: str, lines: Lines, first: int) -> Frame:
+    """With the lines between its grids, and the grids that a title names answers."""
+    titles = {first + at.start(): lines[at.start()] for at in re.finditer("[tc]", kinds)}
+    words = set("\n".join(titles.values()).translate(_WITHOUT_NUMBERS).split())
+    starts, answers = list(frame.lines), list[int]()
+    for line, text in titles.items() if any(map(titles_an_answer, words)) else ():
+        if (at := bisect(starts, line)) < len(starts):
+            across = range(at, bisect(starts, starts[at]))
+            parts = filter(None, re.split(r"\s{2,}|[\t,;]", text.strip()))
+            answers += compress(across, cycle(map(titles_an_answer, parts)))
+    layout = frame.layout + kinds.count("-") + kinds.count("_")
+    return replace(frame, skipped=[*titles], layout=layout, answers=answers)

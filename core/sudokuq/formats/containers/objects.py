@@ -1,11 +1,13 @@
 """Values from JSON Lines and its kin as frames, with a column for each path into the objects."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, compress, count, islice
 from typing import Any
 
+import numpy as np
 from jiter import from_json
 
 from sudokuq.boards import Fault
@@ -21,6 +23,11 @@ _ITEMS_A_FRAME = 500
 _MOST_COLUMNS = 100
 # At 700 the garbage collector wakes, and lists that survive it make it walk the whole heap.
 _LISTS_A_FRAME = 640
+_ROW = rb"\[\d(?:, ?\d){8}\]"
+_NINE_ROWS = re.compile(rb'("\w+": ?)(\[%b(?:, ?%b){8}\])' % (_ROW, _ROW))
+_DIGITS = bytes.maketrans(b"0123456789", bytes(range(10)))
+# Starts the string that stands in for a grid. JSON has no other way to write this character.
+_STAND_IN = b"\\u0000"
 
 
 class _SparseError(Exception):
@@ -97,28 +104,56 @@ class JsonLines:
         first = 1
         for block in whole_lines(blocks):
             every = list(map(str.strip, lines_of(block)))
-            lists = every[0].count("[")
+            grids = _with_grids(block)
+            lists = 0 if grids else every[0].count("[")
             step = _LISTS_A_FRAME // (lists + 1) + 1 if lists else len(every)
             for texts in (every[at : at + step] for at in range(0, len(every), step)):
-                lines = list(compress(count(first), texts))
-                yield _frame(lines, list(filter(None, texts)), len(texts) - len(lines))
+                yield _frame(texts, first, grids)
                 first += len(texts)
 
 
-def _frame(lines: list[int], texts: list[str], layout: int) -> Frame:
-    values = _plain_objects(texts)
-    if values is None:
-        return replace(frame_of(lines, list(map(parse_line, texts))), layout=layout)
-    columns = frame_of(lines, values).columns
+def _frame(every: list[str], first: int, columns: Mapping[Key, Column]) -> Frame:
+    lines, texts = list(compress(count(first), every)), list(filter(None, every))
+    layout = len(every) - len(texts)
+    if not columns:
+        if (values := _plain_objects(map(str.encode, texts))) is None:
+            return replace(frame_of(lines, list(map(parse_line, texts))), layout=layout)
+        columns = frame_of(lines, values).columns
     return Frame(lines, columns, lambda at: fields_of(parse_line(texts[at])), layout=layout)
 
 
-def _plain_objects(texts: list[str]) -> list[Any] | None:
+def _with_grids(block: bytes) -> Mapping[Key, Column]:
+    """The columns, if each line spells its grids of nine rows as the first does. Else none.
+
+    They are cut out and read as arrays, since a parser would build ten lists for each.
+    """
+    arrays: dict[str, Column] = {}
+    for number, (key, grid) in enumerate(_NINE_ROWS.findall(block, 0, block.find(b"\n"))):
+        parts = re.split(b"%b(%b)" % (key, re.sub(rb"\d", b"[0-9]", re.escape(grid))), block)
+        if len(parts) // 2 != block.count(b"\n") or (_STAND_IN in block and not arrays):
+            return {}
+        digits = b"".join(parts[1::2]).translate(_DIGITS, b"[], ")
+        arrays[f"\0{number}"] = np.frombuffer(digits, np.uint8).reshape(-1, 9, 9)
+        block = (b'%b"%b%d"' % (key, _STAND_IN, number)).join(parts[::2])
+    if not (arrays and (values := _plain_objects(filter(None, block.split(b"\n"))))):
+        return {}
+    columns = dict(frame_of((), values).columns)
+    for path, column in columns.items():
+        if (
+            type(name := column[0]) is str
+            and name in arrays
+            and column == [name] * len(arrays[name])
+        ):
+            columns[path] = arrays.pop(name)
+    return {} if arrays else columns
+
+
+def _plain_objects(lines: Iterable[bytes]) -> list[Any] | None:
     """A quick view of lines that are each one object, with no key twice. Fractions are rounded."""
     with suppress(ValueError):
         values = [
             from_json(line, allow_inf_nan=False, cache_mode="keys", catch_duplicate_keys=True)
-            for line in map(str.encode, texts)
+            for line in lines
         ]
         if {*map(type, values)} == {dict}:
             return values

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -42,9 +42,11 @@ def text_blocks(blocks: Iterable[bytes], encoding: str | None = None) -> Iterato
             raise BrokenError(f"line {line}: {cause}") from None
         text, after_return = text.removeprefix(b"\n" * after_return), text.endswith(b"\r")
         text = _plain_line_ends(text) if b"\r" in text else text
-        line += (count := int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))))
-        step = _BLOCK_LINES if count > _BLOCK_LINES else MAX_LINE_BYTES
-        yield from (text[at : at + step] for at in range(0, len(text), step))
+        ends = np.frombuffer(text, np.uint8) == ord("\n")
+        line += (count := int(np.count_nonzero(ends)))
+        full = np.flatnonzero(ends)[_BLOCK_LINES::_BLOCK_LINES] if count > _BLOCK_LINES else ()
+        cuts = sorted({*range(0, len(text), MAX_LINE_BYTES), *full, len(text)})
+        yield from (text[start:stop] for start, stop in pairwise(cuts))
 
 
 def _plain_line_ends(text: bytes) -> bytes:
