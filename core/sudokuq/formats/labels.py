@@ -101,6 +101,7 @@ def kept_of(frame: Frame, fields: Sequence[Field]) -> list[bytes]:
 
 
 def _values(frame: Frame, field: Field) -> list[Any]:
+    """Unlike `Frame.values`, this tells an object's missing member from one that is null."""
     names = (name_of(key, frame.names) for key in frame.columns)
     if field.key not in frame.columns or any(name.startswith(f"{field.title}.") for name in names):
         return [_value(record, field, frame) for record in frame.records()]
