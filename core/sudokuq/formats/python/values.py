@@ -1,4 +1,7 @@
-"""Boards as Python objects: texts, lists, arrays, columns, and items with keys."""
+"""Boards as Python objects: texts, lists, arrays, columns, and items with keys.
+
+Classic boards with nothing beside them are read at once. Anything else is read by a plan.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -279,7 +282,7 @@ def _is_single(items: list[Any], size: int | None) -> bool:
 
 def from_column(values: Any) -> Any:
     """Anything else is returned as it is."""
-    if type(values).__module__.partition(".")[0] not in _LIBRARIES:
+    if type(values) in _LISTS or type(values).__module__.partition(".")[0] not in _LIBRARIES:
         return values
     if hasattr(type(values), "columns"):
         raise BadInputError(
