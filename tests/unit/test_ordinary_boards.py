@@ -86,3 +86,10 @@ def test_a_few_are_read_at_once(shape):
     batches = stream_of([shape(VALID)] * 3, NO_RULES).batches
     assert type(batches) is list
     assert list(map(len, batches)) == [3]
+
+
+def test_a_late_zero_beside_minus_one_is_in_doubt_in_an_array_as_in_a_list():
+    boards = np.full((400, 81), -1)
+    boards[:, 0], boards[-1, 1] = 1, 0
+    for given in (boards, boards.tolist()):
+        assert [verdict.status for verdict in validate_many(given)[-2:]] == ["valid", "malformed"]

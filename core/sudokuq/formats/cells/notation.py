@@ -90,12 +90,14 @@ class Notation(NamedTuple):
         fits = kind in "iuf" and array.shape[1] == self.size**2
         if fits and self.alphabet.symbols == alphabets.numbers(self.size, 0):
             kind, array = "f", np.where(array < 0, array, array + 1.0)  # type: ignore[operator]
-        elif not fits or self.alphabet.shown or "0" not in self.alphabet.marks:
+        elif not fits or self.alphabet.shown:
             return np.zeros((count, self.size**2), np.uint8), np.zeros(count, np.bool_)
-        if kind != "f" and array.max() <= self.size and (kind == "u" or array.min() >= 0):
+        least = 0 if "0" in self.alphabet.marks else 1  # Beside -1 for empty, a 0 is in doubt.
+        unsigned = kind == "u" and not least
+        if kind != "f" and array.max() <= self.size and (unsigned or array.min() >= least):
             return array.astype(np.uint8, copy=False), np.ones(count, np.bool_)
-        empty = (array == -1) | (array != array) if kind != "u" else array == 0
-        digits = np.isin(array, np.arange(self.size + 1))
+        empty = (array == -1) | (array != array)
+        digits = np.isin(array, np.arange(least, self.size + 1))
         return np.where(digits, array, 0).astype(np.uint8), (digits | empty).all(axis=1)
 
     def digits(self, value: object) -> bytes:
