@@ -41,10 +41,10 @@ class Heading(NamedTuple):
     file: str | None = None
 
 
-NO_HEADING = Heading()
+NO_HEADING, NO_ORIGINS = Heading(), {0: Origin()}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Labels:
     """What a reader knows about its boards besides their cells. Workers never see it."""
 
@@ -55,7 +55,7 @@ class Labels:
     ids: list[bytes] | None = None
     faults: dict[int, Fault] = field(default_factory=dict)
     #: Each origin holds from its position up to the next one's.
-    origins: dict[int, Origin] = field(default_factory=lambda: {0: Origin()})
+    origins: dict[int, Origin] = field(default_factory=NO_ORIGINS.copy)
     #: Each board's as a JSON object, ready to print; empty for a board without.
     metadata: list[bytes] | None = None
     heading: Heading = NO_HEADING
@@ -98,10 +98,6 @@ class Labels:
                     origins[count + at] = latest = origin
             count += part.count
         return cls(count, lines, ids, faults, origins, metadata, parts[0].heading)
-
-
-#: Shared by the commonest job: one board that came with nothing else.
-ONE_UNLABELLED = Labels(1)
 
 
 @dataclass(eq=False, slots=True)

@@ -40,7 +40,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.boards import NO_HEADING, Batch, Fault, Heading, Labels, Origin
+from sudokuq.boards import NO_HEADING, NO_ORIGINS, Batch, Fault, Heading, Labels, Origin
 from sudokuq.rules.kernel import Cells
 from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import INVALID, STATUS_SHIFT, Counts, Outcomes, check
@@ -59,7 +59,6 @@ _PARTS = 7
 # Lets a job of one board keep its collisions. The place in line that it gave up was larger.
 _SLACK_BYTES = 64
 _LABELS_HEADER = struct.Struct("<QII")
-_PLAIN = {0: Origin()}
 
 
 def pack_boards(section: Section, malformed: Sequence[int] | NDArray[np.intp]) -> bytes:
@@ -274,7 +273,7 @@ def pack_labels(start: int, labels: Labels) -> bytes:
         lines = zlib.compress(steps[:needed].astype("<i8").tobytes(), 1)
     if labels.ids is not None:
         ids = b"\n".join([*labels.ids, b""])
-    if labels.faults or labels.origins != _PLAIN or labels.metadata or any(labels.heading):
+    if labels.faults or labels.origins != NO_ORIGINS or labels.metadata or any(labels.heading):
         faults = [[at, *fault] for at, fault in labels.faults.items()]
         origins = [[at, file, *alphabets] for at, (file, alphabets) in labels.origins.items()]
         metadata = [text.decode() for text in labels.metadata or ()] or None
