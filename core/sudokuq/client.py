@@ -71,8 +71,10 @@ class Client(_Front):
     ) -> Job:
         """Store a job and return it, giving up after `timeout` seconds without progress."""
         options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
-        stream = stream_of(boards, rule_options(rules, ignore), givens, ids, extract, givens_field)
-        return as_job(upload.submit(self._session, stream, options))
+        job_rules = rule_options(rules, ignore)
+        read = partial(stream_of, boards, job_rules, givens, ids, extract, givens_field)
+        is_quick = is_quick_to_read(boards, givens, ids)
+        return as_job(upload.submit(self._session, read, options, is_quick))
 
     def job(self, job_id: str) -> Job:
         """The job as it stands."""
@@ -173,7 +175,7 @@ class AsyncClient(_Front):
         options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
         job_rules = rule_options(rules, ignore)
         read = partial(stream_of, boards, job_rules, givens, ids, extract, givens_field)
-        is_quick = all(map(is_quick_to_read, (boards, givens, ids)))
+        is_quick = is_quick_to_read(boards, givens, ids)
         return as_job(await upload.submit_from_loop(self._session, read, options, is_quick))
 
     async def job(self, job_id: str) -> Job:

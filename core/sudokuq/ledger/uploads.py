@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from sudokuq.errors import KeyConflictError, SudokuqError, UnavailableError
@@ -71,17 +71,19 @@ class Chunk:
     seal: Seal | None
     #: The name of an inbox to tell when the job ends.
     inbox: str = ""
+    lane: Lane = field(init=False)
+    size: int = field(init=False)
+    #: Whether it may share a call with others. They should never wait for a long one's bytes.
+    is_short: bool = field(init=False)
 
-    @property
-    def lane(self) -> Lane:
-        whole_job = self.seal is not None and self.number == 0
-        short = len(self.cells) <= SMALL_JOB_BYTES and len(self.rules) <= _SMALL_RULES_BYTES
-        return "small" if whole_job and short else "bulk"
-
-    @property
-    def size(self) -> int:
-        metadata = (self.seal and self.seal.metadata) or b""
-        return sum(map(len, (self.cells, self.labels, self.rules, metadata))) + CHUNK_OVERHEAD_BYTES
+    def __post_init__(self) -> None:
+        cells, labels, rules, seal = len(self.cells), len(self.labels), len(self.rules), self.seal
+        is_small = cells <= SMALL_JOB_BYTES and rules <= _SMALL_RULES_BYTES
+        self.lane = "small" if seal and not self.number and is_small else "bulk"
+        self.is_short = self.lane == "small" and labels <= SMALL_JOB_BYTES
+        self.size = (
+            cells + labels + rules + len((seal and seal.metadata) or b"") + CHUNK_OVERHEAD_BYTES
+        )
 
 
 #: A sealed chunk gives its job, or the job that its key names.

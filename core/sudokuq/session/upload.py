@@ -12,12 +12,13 @@ from sudokuq.errors import BacklogFullError, PartitionAwayError, RedisAwayError,
 from sudokuq.ledger import jobs, keys, uploads
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.records import JobRecord
-from sudokuq.ledger.uploads import SMALL_JOB_BYTES, Chunk, key_conflict
+from sudokuq.ledger.uploads import Chunk, key_conflict
 from sudokuq.session import Session, in_thread
 from sudokuq.session.batcher import Request, closed, deadline_in
 from sudokuq.session.chunking import Chunker, SubmitOptions
 
 T = TypeVar("T")
+Reader = Callable[[], BoardStream]
 ROOM_POLL_SECONDS = 0.02
 # A full backlog is normal in a large upload; it is only worth a notice when it stays full.
 _NOTICE_SECONDS = 0.5
@@ -26,15 +27,14 @@ _NOTICE_SECONDS = 0.5
 class Store(Request[Any]):
     """One chunk on its way in. A job's last one gives the job, or the job that its key names."""
 
+    chunk: Chunk
     _refused_at: float | None = None
     _has_failed = False
 
-    def __init__(self, session: Session, chunk: Chunk, options: SubmitOptions) -> None:
-        is_short = chunk.lane == "small" and len(chunk.labels) <= SMALL_JOB_BYTES
+    def __init__(self, session: Session, options: SubmitOptions, chunk: Chunk) -> None:
         self.chunk, self._session, self._options = chunk, session.in_this_process(), options
-        super().__init__(
-            session.submits if is_short else session.singles, deadline_in(options.timeout)
-        )
+        batcher = session.submits if chunk.is_short else session.singles
+        super().__init__(batcher, deadline_in(options.timeout))
         if not chunk.number:
             self._place()
 
@@ -71,7 +71,7 @@ class Store(Request[Any]):
         chunk, key, session = self.chunk, self._options.key, self._session
         scoped_key = key and keys.scoped_key(key, self._options.owner)
         chunk.job_id = session.ledger.placement.new_job_id(chunk.lane, scoped_key)
-        if chunk.seal and len(chunk.labels) <= SMALL_JOB_BYTES:
+        if chunk.is_short:
             chunk.inbox = session.watcher.inbox
 
     def _wait_for_room(self) -> None:
@@ -87,28 +87,43 @@ class Store(Request[Any]):
         self.batcher.postpone(self, now + ROOM_POLL_SECONDS)
 
 
-def submit(session: Session, stream: BoardStream, options: SubmitOptions) -> JobRecord:
+class Submit(Store):
+    """A job whose boards are few and at hand, and so are read and packed with the whole batch.
+
+    If they turn out to be more than one short chunk, it gives their `Chunker`, and stores nothing.
+    """
+
+    def __init__(self, session: Session, options: SubmitOptions, read: Reader) -> None:
+        self._session, self._options, self._reader = session.in_this_process(), options, read
+        Request.__init__(self, session.submits, deadline_in(options.timeout))
+        self.steps = (Submit._read, Submit._pack, Submit._place)
+
+    def _read(self) -> None:
+        self._stream = self._reader()
+
+    def _pack(self) -> None:
+        chunker = Chunker(self._stream, self._session.settings, self._options)
+        self.chunk = chunker.first
+        if not self.chunk.is_short:
+            self.finish(chunker)
+
+
+def submit(session: Session, read: Reader, options: SubmitOptions, is_quick: bool) -> JobRecord:
     """The job, once it is accepted. If the upload stops before that, it is removed."""
-    return _Upload(session, options).run(Chunker(stream, session.settings, options))
+    outcome = Submit(session, options, read).result() if is_quick else None
+    return outcome if type(outcome) is JobRecord else _Upload(session, options).run(outcome or read)
 
 
 async def submit_from_loop(
-    session: Session,
-    read: Callable[[], BoardStream],
-    options: SubmitOptions,
-    is_quick: bool = False,
+    session: Session, read: Reader, options: SubmitOptions, is_quick: bool
 ) -> JobRecord:
-    """The same for an event loop, which reads only what `is_quick`, and leaves the rest."""
-    chunker = Chunker(read(), session.settings, options) if is_quick else None
-    if chunker and chunker.first.seal:
-        job: JobRecord = await Store(session, chunker.first, options)
-        return job
-    upload = _Upload(session, options)
+    """The same for an event loop, which leaves a longer upload to a thread."""
+    outcome = await Submit(session, options, read) if is_quick else None
+    if type(outcome) is JobRecord:
+        return outcome
+    upload = _Upload(session.in_this_process(), options)
     try:
-        return await in_thread(
-            session.in_this_process().uploading,
-            lambda: upload.run(chunker or Chunker(read(), session.settings, options)),
-        )
+        return await in_thread(session.uploading, upload.run, outcome or read)
     finally:
         upload.stop()
 
@@ -118,9 +133,10 @@ class _Upload:
         self._session, self._options, self._is_stopped = session, options, False
         self._request: Request[Any] | None = None
 
-    def run(self, chunker: Chunker) -> JobRecord:
-        session, key = self._session, self._options.key
-        first = Store(session, chunker.first, self._options)
+    def run(self, source: Chunker | Reader) -> JobRecord:
+        session, options, key = self._session, self._options, self._options.key
+        chunker = Chunker(source(), session.settings, options) if callable(source) else source
+        first = Store(session, options, chunker.first)
         if first.chunk.seal:
             job: JobRecord = self._result(first)
             return job
@@ -149,7 +165,7 @@ class _Upload:
     def _stores(self, chunker: Chunker, first: Chunk) -> Iterator[Store]:
         for chunk in chunker.later():
             chunk.job_id = first.job_id
-            yield Store(self._session, chunk, self._options)
+            yield Store(self._session, self._options, chunk)
 
     def _result(self, request: Request[T]) -> T:
         self._request = request

@@ -16,6 +16,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from redis import RedisError
@@ -41,7 +42,7 @@ _SILENT_SECONDS = 2.0
 _MOST_OWN_JOBS = 5000
 # A job may end before its submitter asks, so what the inbox heard is kept for this long.
 _FRESH_SECONDS = 5.0
-_HEAD = re.compile(rb"(\S+) (\d+) (\d+) (\d+) (\d+) (\d+) (\d+) ")
+_HEAD = re.compile(rb"(\S+) (\d+ \d+ \d+ \d+ \d+) (\d+) ")
 
 
 class Subscriber(NamedTuple):
@@ -52,7 +53,7 @@ class Subscriber(NamedTuple):
 
 
 class _End(NamedTuple):
-    head: re.Match[bytes]
+    counts: Counts
     verdicts: bytes
     finished_ms: int
     heard_at: float
@@ -61,21 +62,19 @@ class _End(NamedTuple):
 class _OwnJob:
     """Its end may be heard before its submit is answered."""
 
-    __slots__ = ("end", "job", "labels", "waiting")
+    job: JobRecord | None = None
+    labels = b""
+    end: _End | None = None
+    #: Once both are known, if the end brought the verdicts.
+    reading: Reading | None = None
+    waiting: tuple[Request[Reading], ...] = ()
 
-    def __init__(self) -> None:
-        self.job: JobRecord | None = None
-        self.labels, self.waiting = b"", list[Request[Reading]]()
-        self.end: _End | None = None
-
-    def reading(self, now: float) -> Reading | None:
+    def complete(self) -> None:
         job, end = self.job, self.end
-        if not (job and end and end.verdicts) or now - end.heard_at > _FRESH_SECONDS:
-            return None
-        if job.ttl_ms < 2000 * _FRESH_SECONDS:  # It may have expired since.
-            return None
-        counts = Counts.from_stored(*map(int, end.head.group(2, 3, 4, 5, 6)))
-        return Reading(job.done(counts, end.finished_ms), {0: Stored(end.verdicts, self.labels)}, 1)
+        # With a short time to live, it could expire while its end is kept.
+        if job and end and end.verdicts and job.ttl_ms >= 2000 * _FRESH_SECONDS:
+            stored = Stored(end.verdicts, self.labels)
+            self.reading = Reading(job.done(end.counts, end.finished_ms), {0: stored}, 1)
 
 
 class Watcher:
@@ -115,6 +114,7 @@ class Watcher:
             if inbox and inbox == self.inbox:
                 own = self._own_job(job.id)
                 own.job, own.labels = job, labels
+                own.complete()
             elif self._has_waited:
                 self._open_inbox()
 
@@ -124,11 +124,10 @@ class Watcher:
             self._has_waited = True
             if (own := self._own.get(job_id)) and own.end:
                 del self._own[job_id]
-                if reading := own.reading(time.monotonic()):
-                    request.finish(reading)
+                if own.reading and time.monotonic() - own.end.heard_at < _FRESH_SECONDS:
+                    request.finish(own.reading)
             elif own:
-                request.due = until
-                own.waiting.append(request)
+                request.due, own.waiting = until, (*own.waiting, request)
 
     def forget(self, job_id: str) -> None:
         """Whoever has read or changed a job must not be told anything older."""
@@ -254,16 +253,16 @@ class Watcher:
         now, at = time.monotonic(), message.index(b" ") + 1
         finished_ms = int(message[:at])
         while head := _HEAD.match(message, at):
-            at, job_id = head.end() + int(head[7]), head[1].decode(errors="replace")
-            own = self._own_job(job_id)
-            own.end = _End(head, message[head.end() : at], finished_ms, now)
-            if own.waiting:
-                del self._own[job_id]
-                if reading := own.reading(now):
-                    for request in own.waiting:
-                        request.finish(reading)
+            at, job_id = head.end() + int(head[3]), head[1].decode(errors="replace")
+            own, verdicts = self._own_job(job_id), message[head.end() : at]
+            own.end, own.reading = _End(_counts(head[2]), verdicts, finished_ms, now), None
+            own.complete()
+            for request in own.waiting:
+                self._own.pop(job_id, None)
+                if own.reading:
+                    request.finish(own.reading)
                 else:
-                    _hurry(own.waiting)
+                    request.hurry()
 
     def _heartbeat(self, partitions: list[Partition]) -> None:
         with self._lock:
@@ -282,6 +281,11 @@ class Watcher:
             if not requests:
                 del self._channels[name]
                 self._send(partition, self._pubsub.unsubscribe, name)
+
+
+@lru_cache(256)
+def _counts(text: bytes) -> Counts:
+    return Counts.from_stored(*map(int, text.split()))
 
 
 def _hurry(requests: Sequence[Request[Any] | Subscriber]) -> None:

@@ -86,7 +86,7 @@ def submit(
             session = resources.enter_context(private_stack(settings))
         else:
             session = open_session()
-        job = upload.submit(session, stream, submit_options)
+        job = upload.submit(session, lambda: stream, submit_options, is_quick=False)
         if not (wait or local):
             terminal.print(job.id)
             return Exit.OK

@@ -128,7 +128,7 @@ async def _accepted(
         if body.length > limits.UPLOAD_BYTES:
             options.timeout = limits.UPLOAD_ROOM_SECONDS
         return await submit_from_loop(
-            gateway.session, lambda: with_metadata(body.boards()), options
+            gateway.session, lambda: with_metadata(body.boards()), options, False
         )
 
 

@@ -52,11 +52,15 @@ _VALUES_AT_ONCE = 10_000
 _ONE_BOARD = "takes many boards, and this is one board; put it in a list"
 
 
-def is_quick_to_read(values: object) -> bool:
-    """Whether these boards, givens or ids are few, short and in memory."""
-    if isinstance(values, list | tuple):
-        return len(values) <= _FEW and all(map(_is_short, values))
-    return values is None or (isinstance(values, np.ndarray) and values.size <= _SHORT)
+def is_quick_to_read(*given: object) -> bool:
+    """Whether these boards, givens and ids are few, short and in memory."""
+    for values in given:
+        if isinstance(values, (list, tuple)):
+            if len(values) > _FEW or not all(map(_is_short, values)):
+                return False
+        elif not (values is None or (isinstance(values, np.ndarray) and values.size <= _SHORT)):
+            return False
+    return True
 
 
 def _is_short(value: object) -> bool:
