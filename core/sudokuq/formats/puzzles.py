@@ -17,7 +17,8 @@ from sudokuq.formats.options import MAX_PUZZLES_BYTES, InputOptions
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import own_rules
 from sudokuq.formats.replies.prompts import digits_of
-from sudokuq.formats.sniff import puzzle_reader_for
+from sudokuq.formats.sniff.fields import Sample
+from sudokuq.formats.sniff.grading import puzzle_reader_for
 from sudokuq.formats.source.paths import Source, unreadable
 from sudokuq.rules.options import NO_RULES, RuleOptions
 from sudokuq.rules.ruleset import MAX_SIZE
@@ -77,8 +78,8 @@ def _held(title: str, entries: Iterable[Entry]) -> Puzzles:
 
 
 def _entries(frames: Iterable[Frame], options: InputOptions, job: RuleOptions) -> Iterator[Entry]:
-    grader, fields, frames = puzzle_reader_for(frames, options, job)
-    for frame in filter(len, frames):
+    grader, fields = puzzle_reader_for(sample := Sample(frames, options, job))
+    for frame in filter(len, sample.all_frames()):
         if frame.refusal:
             raise frame.refusal
         columns, bare = grader.puzzles_of(frame, []), frame.values(BARE)

@@ -6,7 +6,6 @@ The values are those of JSON: text, lists and dicts.
 import json
 import re
 from collections.abc import Sequence
-from enum import Enum, auto
 from itertools import chain, repeat
 from typing import Any, TypeGuard
 
@@ -16,46 +15,31 @@ from sudokuq.formats.literals import opened
 from sudokuq.formats.replies.prompts import PICTURE, poses_a_puzzle
 from sudokuq.formats.vocabulary import names_thinking, part_named
 
-
-class Holds(Enum):
-    #: A list with an item for each sample.
-    SAMPLES = auto()
-    #: The reply, or an object on the way to it.
-    REPLY = auto()
-    #: What a program made of the reply.
-    COPY = auto()
-    PROMPT = auto()
-    #: The kind of a message or of a part, which may say that it is thinking.
-    KIND = auto()
-
-
+#: The keys of a list with an item for each sample: lm-evaluation-harness's, OpenAI's and Gemini's.
+_SAMPLES = ("resps", "choices", "candidates")
+#: Of the reply, or of an object on the way to it.
+REPLY_KEYS = (
+    "content",
+    "response",  # a batch of OpenAI's or Gemini's
+    "body",  # a batch of OpenAI's
+    "result",  # a batch of Anthropic's
+    "output",  # OpenAI's Responses
+    "message",
+    "parts",  # Gemini
+    "text",
+    "value",  # ShareGPT
+)
+#: Of what lm-evaluation-harness or OpenAI's Responses made of the reply.
+COPY_KEYS = ("filtered_resps", "output_text")
+#: Of the prompt: lm-evaluation-harness's, OpenAI's and Anthropic's, and Gemini's.
+PROMPT_KEYS = ("arguments", "messages", "contents")
+#: Of a message's or a part's kind, which may say that it is thinking: `thinking` for Anthropic,
+#: `reasoning` or `commentary` for OpenAI, `analysis` for gpt-oss, and true for Gemini.
+_KINDS = frozenset(("type", "channel", "phase", "thought"))
+TO_THE_REPLY = (*_SAMPLES, *REPLY_KEYS)
 #: An object is searched in this order.
-KEYS = {
-    "resps": Holds.SAMPLES,  # lm-evaluation-harness
-    "choices": Holds.SAMPLES,  # OpenAI's Chat Completions and Completions
-    "candidates": Holds.SAMPLES,  # Gemini
-    "content": Holds.REPLY,
-    "response": Holds.REPLY,  # a batch of OpenAI's or Gemini's
-    "body": Holds.REPLY,  # a batch of OpenAI's
-    "result": Holds.REPLY,  # a batch of Anthropic's
-    "output": Holds.REPLY,  # OpenAI's Responses
-    "message": Holds.REPLY,
-    "parts": Holds.REPLY,  # Gemini
-    "text": Holds.REPLY,
-    "value": Holds.REPLY,  # ShareGPT
-    "filtered_resps": Holds.COPY,  # lm-evaluation-harness
-    "output_text": Holds.COPY,  # OpenAI's Responses
-    "arguments": Holds.PROMPT,  # lm-evaluation-harness
-    "messages": Holds.PROMPT,  # OpenAI, Anthropic
-    "contents": Holds.PROMPT,  # Gemini
-    "type": Holds.KIND,  # `thinking` for Anthropic, `reasoning` for OpenAI
-    "channel": Holds.KIND,  # `analysis` for gpt-oss
-    "phase": Holds.KIND,  # `commentary` in OpenAI's Responses
-    "thought": Holds.KIND,  # true for Gemini
-}
-TO_THE_REPLY = [key for key, holds in KEYS.items() if holds in (Holds.SAMPLES, Holds.REPLY)]
-_INWARD = [key for key, holds in KEYS.items() if holds not in (Holds.PROMPT, Holds.KIND)]
-_KINDS = frozenset(key for key, holds in KEYS.items() if holds is Holds.KIND)
+_INWARD = (*TO_THE_REPLY, *COPY_KEYS)
+KEYS = _KINDS.union(_INWARD, PROMPT_KEYS)
 _MANY = re.compile(r"(?:resp|choice|candidate|(?:response|output|completion|generation|sample))s$")
 _ASSISTANT = ("assistant", "gpt", "model", "ai")
 _ASKING = ("user", "human", "system", "developer", "")
@@ -116,7 +100,7 @@ def is_output(value: object, name: str = "") -> bool:
         return _role(value) in _ASSISTANT or _is_thinking(value) or any(inner)
     if not isinstance(value, list):
         return False
-    if KEYS.get(name) is Holds.PROMPT:  # Gemini's requests need no roles.
+    if name in PROMPT_KEYS:  # Gemini's requests need no roles.
         return any(isinstance(turn, dict) and _role(turn) in _ASSISTANT for turn in value)
     objects = (item for item in value if isinstance(item, dict) and not _role(item))
     known = name in _INWARD and any(not item.keys().isdisjoint(_INWARD) for item in objects)

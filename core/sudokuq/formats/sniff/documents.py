@@ -17,8 +17,7 @@ from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED, Aside, Frame, name_of
 from sudokuq.formats.literals import Located, follow
 from sudokuq.formats.own_rules.fields import holds_rules, may_be_rule
-from sudokuq.formats.replies import holds_reply
-from sudokuq.formats.replies.shapes import KEYS, Holds, is_chat, is_dialogue, is_output, prompt_in
+from sudokuq.formats.replies import holds_reply, shapes
 from sudokuq.formats.sniff.fields import usual_width
 from sudokuq.formats.source.text import decode
 from sudokuq.formats.vocabulary import (
@@ -79,7 +78,7 @@ class Documents(NamedTuple):
 
     def _is_one_exchange(self, line: int, members: dict[str, object]) -> bool:
         """As against columns of replies, a list of records, or an object from id to reply."""
-        if is_output(members):
+        if shapes.is_output(members):
             return True
         lists = self._lists(line, members)
         plain = [name for name in members if name not in lists]
@@ -99,7 +98,7 @@ class Documents(NamedTuple):
         """Whether a list is the rows or the cells of one board."""
         if len(items) >= _LONGEST_BOARD_LIST:
             return False
-        if self.extract and is_dialogue(items):
+        if self.extract and shapes.is_dialogue(items):
             return True
         prose = (re.search("[a-z]{3}", item) for item in items if isinstance(item, str))
         if any(isinstance(item, dict) for item in items) or (self.extract and any(prose)):
@@ -206,7 +205,7 @@ def _is_a_record(value: object) -> bool:
     """As against one of several samples, which has no puzzle of its own."""
     if not isinstance(value, dict):
         return False
-    return not is_output(value) or any(part_named(key) == "puzzle" for key in value)
+    return not shapes.is_output(value) or any(part_named(key) == "puzzle" for key in value)
 
 
 def _names_a_part(key: str) -> bool:
@@ -216,15 +215,15 @@ def _names_a_part(key: str) -> bool:
 
 
 def _is_a_request(name: str, value: object) -> bool:
-    return KEYS.get(name) is Holds.PROMPT and any(
-        " " in t and not board_size(t) for t in prompt_in(value)
+    return name in shapes.PROMPT_KEYS and any(
+        " " in t and not board_size(t) for t in shapes.prompt_in(value)
     )
 
 
 def _is_of_one_exchange(name: str, value: object) -> bool:
     """A chat or an API's output."""
-    may_be_records = isinstance(value, list) and name not in KEYS
-    return is_chat(value) or (not may_be_records and is_output(value, name))
+    may_be_records = isinstance(value, list) and name not in shapes.KEYS
+    return shapes.is_chat(value) or (not may_be_records and shapes.is_output(value, name))
 
 
 def _is_shared(name: str, value: object) -> bool:

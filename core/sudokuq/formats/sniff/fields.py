@@ -1,23 +1,31 @@
-"""The fields of a sample: a column each, or a run of columns with a cell each."""
+"""The first records of an input, and their fields: each a column, or a run of a column a cell."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby, islice
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.alphabets import EMPTY_MARKS, MARKS, normal, spelled
-from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, tokens_of
+from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, has_board, tokens_of
 from sudokuq.formats.cells.tokens import is_row
-from sudokuq.formats.frame import BARE, Key, Record, name_of
+from sudokuq.formats.fpuzzles.finding import may_be_puzzle
+from sudokuq.formats.frame import BARE, Aside, Frame, Key, Record, name_of
 from sudokuq.formats.literals import follow, opened
+from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
+from sudokuq.formats.own_rules.fields import RuleFields
+from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.vocabulary import part_named
+from sudokuq.rules.options import RuleOptions
 
 Rows = Sequence[Sequence[object]]
 #: Enough values to tell what a field holds. Only one that shows nothing is looked at whole.
 GLANCE = 40
+# So many titles in a row end the search for records.
+_MOST_LOOKED_AT = 30 * SAMPLE_LENGTH
+_TAKEN = (Role.BOARD, Role.GIVENS, Role.SOLUTION, Role.GRADED, Role.ID)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,21 @@ class Sampled:
 
     def __str__(self) -> str:
         return repr(self.name[:200]) if self.name else str(self.number)
+
+    def with_role(self, role: Role) -> Field:
+        return Field(self.key, role, str(self), self.path, name=self.last_name)
+
+    @property
+    def last_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def has_fpuzzles(self) -> bool:
+        return any(map(may_be_puzzle, self.values[:GLANCE]))
+
+    def mostly(self, test: Callable[[object], object]) -> bool:
+        values = self.values[:GLANCE]
+        return sum(bool(test(value)) for value in values) * 2 > len(values)
 
     @property
     def part(self) -> str | None:
@@ -53,6 +76,59 @@ class Sampled:
         """Whether most of its boards have fewer digits than most of the other's."""
         ours, theirs = self._fills, other._fills
         return bool(ours and theirs) and ours[-1 - len(ours) // 4] < theirs[len(theirs) // 4]
+
+
+class Sample:
+    def __init__(self, frames: Iterable[Frame], options: InputOptions, rules: RuleOptions) -> None:
+        self.options, self.rules, self._rest = options, rules, iter(frames)
+        #: Those that were taken.
+        self.frames, self.records = _first_records(self._rest)
+        self.more_follow = len(self.records) == SAMPLE_LENGTH
+        names = self.frames[0].names if self.frames else ()
+        self.fields = fields_of(self.records, names)
+        inside = part_of(self.fields, options.rules_field or "")
+        place = (inside.key, inside.path) if inside else None
+        self.rule_fields = RuleFields(options.rules_field, names, place, rules)
+
+    def all_frames(self) -> Iterator[Frame]:
+        return chain(self.frames, self._rest)
+
+    def add_fields(self, added: Iterable[Field], add: Callable[[Frame], Frame]) -> None:
+        """`add` gives them to each frame, of the sample and after it."""
+        self.frames, self._rest = [*map(add, self.frames)], map(add, self._rest)
+        self.records = _first_records(iter(self.frames))[1]
+        for key in (field.key for field in added):
+            values = [record[key] for record in self.records if record.get(key) is not None]
+            self.fields.append(Sampled(key, 0, "", values))
+
+    def rule_fields_beside(self, roles: list[Field]) -> RuleFields:
+        """What holds other boards is harmless, unless they are puzzles with rules."""
+        others = {f.key for f in roles if f.role is Role.PASSED_OVER}
+        holding = (f for f in self.fields if f.key in others and (f.size or self.options.extract))
+        taken = [f.key for f in holding if not any(map(may_be_puzzle, f.values))]
+        taken += [f.key for f in roles if f.role in _TAKEN and not f.path]
+        runs = (key if isinstance(key, range) else [key] for key in taken)
+        return replace(self.rule_fields, taken={*chain(*runs)})
+
+
+def _first_records(frames: Iterator[Frame]) -> tuple[list[Frame], list[Record]]:
+    taken, looked_at = [], 0
+    records: list[Record] = []
+    while len(records) < SAMPLE_LENGTH and looked_at < _MOST_LOOKED_AT:
+        if (frame := next(frames, None)) is None:
+            break
+        taken.append(frame)
+        looked_at += len(frame) + 1
+        records += islice(_records(frame), SAMPLE_LENGTH - len(records))
+    return taken, records
+
+
+def _records(frame: Frame) -> Iterator[Record]:
+    for record in frame.records():
+        if not isinstance(record.get(BARE), Aside):
+            yield record
+        elif has_board(dict(record)):  # A line that starts with #, but has a board in a field.
+            yield {key: value for key, value in record.items() if key != BARE}
 
 
 def fields_of(records: Sequence[Record], names: Sequence[str]) -> list[Sampled]:

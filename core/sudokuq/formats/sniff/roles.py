@@ -15,7 +15,7 @@ from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
 from sudokuq.formats.own_rules.loose import rules_in
 from sudokuq.formats.plan import Field, Role
-from sudokuq.formats.sniff.fields import GLANCE, Sampled, listed, part_of, parts_with_boards
+from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, listed, part_of, parts_with_boards
 from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.formats.source.text import ERROR_CELL
 from sudokuq.rules.options import NO_RULES
@@ -27,33 +27,32 @@ _CELL = re.compile(r"\d\d?|[._*?x-]")
 _CHAT = re.compile(r"'(?:role|from)': '(?:assistant|gpt|model)'")
 
 
-def choose_roles(
-    fields: list[Sampled], options: InputOptions, rules: RuleFields, more_follow: bool
-) -> list[Field]:
+def choose_roles(sample: Sample, options: InputOptions) -> list[Field]:
+    fields, rules = sample.fields, sample.rule_fields
     bare = fields[0].values if fields and fields[0].key == BARE else []
     fields = [field for field in fields if field.key != BARE]
     boards = sum(has_board(value) or holds_board(value, DEFAULT_SIZE) for value in bare)
     boards = boards or bool(bare and options.symbols)
     for field in (f for f in fields if isinstance(f.key, tuple) and any(map(board_size, f.key))):
         raise BadInputError(f"the key {field} is a board; give each board as the value of a field")
-    kept = kept_fields(fields, options, more_follow)
+    kept = kept_fields(fields, sample)
     if boards >= max([1, *(len(field.values) for field in fields)]) and not options.names_fields:
         refuse_lookalikes(bare[:GLANCE])
         return [Field(BARE, Role.BOARD), *kept]
-    board = named(fields, options.field, "--field", more_follow)
+    board = named(fields, options.field, "--field", sample.more_follow)
     wants_givens = options.givens_field != "none"
     givens = named(fields, options.givens_field, "--givens-field") if wants_givens else None
     ids = [f for f in fields if vocabulary.names_an_id(f.name) and f not in (board, givens)]
-    name = named(fields, options.id_field, "--id-field")
-    name = name or id_of(ids)
+    name = named(fields, options.id_field, "--id-field") or id_of(ids)
     unrelated = [*ids, *(field for field in fields if rules.is_no_board(field.key))]
     unrelated += [f for f in fields for part in (board, givens) if part and part.key == f.key]
     others = [f for f in fields if f not in (board, givens, name, *unrelated)]
-    maps = [f for f in others if _is_map(f)]
+    # Regions or cages may be labelled with digits, and so pass for a board.
+    maps = [f for f in others if not f.part and f.mostly(lambda value: map_size(str(value)))]
     holding = _holding_boards([f for f in others if f not in maps], options)
     holding = holding if holding or board else _holding_boards(maps, options)
     # Passing over an f-puzzles puzzle would drop its rules, so it goes with the answer beside it.
-    puzzles = [f for f in holding if any(map(may_be_puzzle, f.values[:GLANCE]))]
+    puzzles = [f for f in holding if f.has_fpuzzles]
     if wants_givens and not givens and len(puzzles) == 1 and (board or len(holding) > 1):
         holding.remove(givens := puzzles[0])
     if board is None:
@@ -92,12 +91,6 @@ def id_of(fields: Fields, of_a_batch: bool = False) -> Sampled | None:
     return min(ids, key=rank, default=None)
 
 
-def _is_map(field: Sampled) -> bool:
-    """Regions or cages may be labelled with digits, and so pass for a board."""
-    maps = [bool(map_size(str(value))) for value in field.values[:GLANCE]]
-    return not field.part and sum(maps) * 2 > len(maps)
-
-
 def _puzzle_of(board: Sampled, holding: list[Sampled], fields: list[Sampled]) -> Sampled | None:
     """The givens of a field that the user chose: by name, or as the emptier board beside it."""
     others = holding + [part for part in parts_with_boards(fields) if part.name != board.name]
@@ -127,16 +120,10 @@ def _refuse_a_grid_beside(board: Sampled, others: Fields) -> None:
         )
 
 
-def kept_fields(fields: Fields, options: InputOptions, more_follow: bool) -> list[Field]:
-    return [_kept(fields, name, more_follow) for name in dict.fromkeys(options.keep)]
-
-
-def _kept(fields: Fields, name: str, more_follow: bool) -> Field:
-    is_object = any(field.name.startswith(f"{name}.") for field in fields)
-    found = None if is_object else named(fields, name, "the field to keep", more_follow)
-    if found is None:
-        return Field(tuple(name.split(".")), Role.KEPT, name)
-    return Field(found.key, Role.KEPT, name, found.path)
+def kept_fields(fields: Fields, sample: Sample) -> list[Field]:
+    names, option = dict.fromkeys(sample.options.keep), "the field to keep"
+    found = ((name, object_or_field(fields, name, option, sample.more_follow)) for name in names)
+    return [Field(field.key, Role.KEPT, name, field.path) for name, field in found]
 
 
 def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object]) -> list[str]:
@@ -180,13 +167,20 @@ def _choose(held: Fields, givens: Sampled | None, fields: Fields) -> tuple[Sampl
     )
 
 
+def object_or_field(fields: Fields, wanted: str, option: str, more: bool) -> Sampled:
+    """An object, which its container took apart into fields, can be named as a whole."""
+    is_object = any(field.name.startswith(f"{wanted}.") for field in fields)
+    found = None if is_object else named(fields, wanted, option, more)
+    return found or Sampled(tuple(wanted.split(".")), 0, wanted, [])
+
+
 def named(fields: Fields, wanted: str | None, option: str, more: bool = False) -> Sampled | None:
     if wanted is None:
         return None
     loose = wanted.strip().lower()
     for matches in (
         [f for f in fields if f.name == wanted],
-        [f for f in fields if f.name and loose in (f.name.lower(), f.name.rpartition(".")[2])],
+        [f for f in fields if f.name and loose in (f.name.lower(), f.last_name)],
         [f for f in fields if str(f.number) == loose],
     ):
         if len(matches) == 1:

@@ -1,7 +1,7 @@
 """What each field of a sample seems to be, in a file of a model's replies."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import chain
 
@@ -11,12 +11,10 @@ from sudokuq.formats.containers.objects import fields_of as record_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Path, Record, path_of
 from sudokuq.formats.literals import follow, opened
-from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import final_board, holds_reply, shapes
 from sudokuq.formats.replies.prompts import digits_of
-from sudokuq.formats.replies.shapes import KEYS, TO_THE_REPLY, Holds
-from sudokuq.formats.sniff.fields import GLANCE, Sampled, fields_of
+from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, fields_of
 
 _PROSE = re.compile(r"[a-z]{2}|[^\x00-\u2fff]|</")
 _TOKEN = re.compile(r"[\w./-]*", re.ASCII)
@@ -44,13 +42,11 @@ class Kind(Enum):
 
 
 class Survey:
-    def __init__(
-        self, fields: Sequence[Sampled], records: Sequence[Record], rules: RuleFields
-    ) -> None:
-        self.records, self._rules = records, rules
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self._rules = sample, sample.rule_fields
         #: As they stand in the input.
-        self.fields = [field for field in fields if field.key != BARE]
-        self.has_bare_values = len(self.fields) < len(fields)
+        self.fields = [field for field in sample.fields if field.key != BARE]
+        self.has_bare_values = len(self.fields) < len(sample.fields)
         self.kinds = {part: self._kind(part) for part in chain(*map(self._parts, self.fields))}
 
     def of(self, *kinds: Kind) -> list[Sampled]:
@@ -60,14 +56,18 @@ class Survey:
         return (*map(str, path_of(field.key, self._rules.names)), *field.path)
 
     def rows(self, fields: Sequence[Sampled]) -> Iterator[list[object]]:
-        return ([_value(record, field) for field in fields] for record in self.records)
+        return ([_value(record, field) for field in fields] for record in self.sample.records)
 
     def place(self, field: Sampled) -> Field:
         """An API's whole output, as a record with an error has only the start of the way."""
         path, end = self.path(field), len(self.path(field))
         if field.path or not self.is_output(field):
-            return as_field(field, Role.BOARD)
-        while end > 1 and path[end - 1] in TO_THE_REPLY and path[end - 2] in TO_THE_REPLY:
+            return field.with_role(Role.BOARD)
+        while (
+            end > 1
+            and path[end - 1] in shapes.TO_THE_REPLY
+            and path[end - 2] in shapes.TO_THE_REPLY
+        ):
             end -= 1
         key = path[:end] if all(path) else field.key
         return Field(key, Role.BOARD, repr(".".join(path[:end])[:40]), name=path[end - 1])
@@ -77,12 +77,12 @@ class Survey:
         if last == "parts" and any(map(vocabulary.names_a_prompt, parents)):  # Gemini's request
             return False
         roles = (f.values[:3] for f in self.fields if self.path(f) == (*parents, "role"))
-        messages = [{"role": role} for role in chain(*roles) if KEYS.get(last) is Holds.REPLY]
+        messages = [{"role": role} for role in chain(*roles) if last in shapes.REPLY_KEYS]
         return any(shapes.is_output(value, last) for value in (*messages, *field.values[:GLANCE]))
 
     def _parts(self, field: Sampled) -> list[Sampled]:
         """A table holds an object as text, whose members are fields too."""
-        is_whole = self._rules.path(field.key) or _answers(field) or last_name(field) in KEYS
+        is_whole = self._rules.path(field.key) or _answers(field) or field.last_name in shapes.KEYS
         texts = [] if is_whole else [v for v in field.values if isinstance(v, str) and v[:1] == "{"]
         objects = [value for value in map(opened, texts) if isinstance(value, dict)]
         if not objects or may_be_puzzle(objects[0]) or self.is_output(field):
@@ -104,10 +104,10 @@ class Survey:
             return Kind.KEY
         if "error" in vocabulary.words_of(field.name):
             return Kind.REMARK
-        if mostly(shapes.awaits_a_reply, field):
+        if field.mostly(shapes.awaits_a_reply):
             return Kind.PROMPT
         if self.is_output(field):
-            return Kind.TEXT if KEYS.get(path[-1]) is Holds.COPY else Kind.OUTPUT
+            return Kind.TEXT if path[-1] in shapes.COPY_KEYS else Kind.OUTPUT
         if not self._rules.path(field.key) and _is_named_prompt(field, path):
             return Kind.PROMPT
         if _is_written(field, path):
@@ -115,22 +115,8 @@ class Survey:
         return _by_content(field)
 
 
-def as_field(field: Sampled, role: Role) -> Field:
-    return Field(field.key, role, str(field), field.path, name=last_name(field))
-
-
-def last_name(field: Sampled) -> str:
-    return field.name.rpartition(".")[2]
-
-
-def mostly(test: Callable[[object], object], field: Sampled) -> bool:
-    values = field.values[:GLANCE]
-    return sum(bool(test(value)) for value in values) * 2 > len(values)
-
-
 def holds_boards(field: Sampled) -> bool:
-    values = field.values[:GLANCE]
-    return bool(field.size) or any(map(may_be_puzzle, values)) or mostly(has_board, field)
+    return bool(field.size) or field.has_fpuzzles or field.mostly(has_board)
 
 
 def has_reply(field: Sampled) -> bool:
@@ -140,7 +126,7 @@ def has_reply(field: Sampled) -> bool:
 def asks(field: Sampled) -> bool:
     """Whether it has words to a model, and not only boards."""
     turns = shapes.prompt_in([*field.values[:GLANCE]])
-    return any(map(is_prose, turns)) and not mostly(_is_board, field)
+    return any(map(is_prose, turns)) and not field.mostly(_is_board)
 
 
 def is_prose(value: object) -> bool:
@@ -151,7 +137,7 @@ def is_prose(value: object) -> bool:
 
 
 def _is_named_prompt(field: Sampled, path: Path) -> bool:
-    in_request = any(KEYS.get(part) is Holds.PROMPT for part in path)
+    in_request = any(part in shapes.PROMPT_KEYS for part in path)
     is_named = vocabulary.part_named(path[-1]) != "answer" and vocabulary.names_a_prompt(field.name)
     return (is_named or in_request) and asks(field)
 
@@ -159,22 +145,20 @@ def _is_named_prompt(field: Sampled, path: Path) -> bool:
 def _is_written(field: Sampled, path: Path) -> bool:
     """`answer` alone is as often a worked solution. `response.text` is named by both its parts."""
     if vocabulary.names_a_text(path[-1]) and any(map(vocabulary.names_what_was_written, path)):
-        return not mostly(lambda value: isinstance(value, int | float), field)
+        return not field.mostly(lambda value: isinstance(value, int | float))
     if vocabulary.names_what_was_written(field.name):
         is_its_last_word = vocabulary.names_what_was_written(vocabulary.words_of(field.name)[-1])
-        return _answers(field) or (is_its_last_word and mostly(is_prose, field))
-    is_bare = holds_boards(field) and not mostly(is_prose, field)
+        return _answers(field) or (is_its_last_word and field.mostly(is_prose))
+    is_bare = holds_boards(field) and not field.mostly(is_prose)
     return _answers(field) and path[-1] != "answer" and not is_bare
 
 
 def _by_content(field: Sampled) -> Kind:
-    answers, prose, name = _answers(field), mostly(is_prose, field), last_name(field)
+    answers, prose, name = _answers(field), field.mostly(is_prose), field.last_name
     if holds_boards(field) and not prose:
-        is_open = field.part != "answer" and mostly(
-            lambda v: _is_open(v) or may_be_puzzle(v), field
-        )
+        is_open = field.part != "answer" and field.mostly(lambda v: _is_open(v) or may_be_puzzle(v))
         return Kind.PUZZLE if is_open or field.part == "puzzle" else Kind.BOARD
-    if not answers and mostly(_shows_a_puzzle, field):
+    if not answers and field.mostly(_shows_a_puzzle):
         return Kind.TASK
     may_be_said = prose or "" in field.values or not field.values
     if has_reply(field) or (may_be_said and (answers or vocabulary.names_a_text(name))):
