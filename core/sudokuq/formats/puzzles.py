@@ -7,7 +7,7 @@ from typing import Any
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError, TooLargeError
-from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, referring, tokens_of
+from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, digits_of, referring, tokens_of
 from sudokuq.formats.frame import ANSWER_KEY, BARE, BROUGHT, PUZZLE, Aside, Frame
 from sudokuq.formats.grading import Puzzle, Puzzles, field_values
 from sudokuq.formats.labels import id_text
@@ -16,7 +16,6 @@ from sudokuq.formats.opening import Reader
 from sudokuq.formats.options import MAX_PUZZLES_BYTES, InputOptions
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import own_rules
-from sudokuq.formats.replies.prompts import digits_of
 from sudokuq.formats.sniff.fields import Sample
 from sudokuq.formats.sniff.grading import puzzle_reader_for
 from sudokuq.formats.source.paths import Source, unreadable

@@ -56,6 +56,11 @@ def tokens_of(value: object) -> Tokens:
         return ()
 
 
+def digits_of(board: object) -> tuple[str, ...]:
+    """The same however the board is written. An empty cell is an empty string."""
+    return tuple("" if cell in MARKS else cell for cell in spelled(tokens_of(board)))
+
+
 def cell_share(tokens: Tokens, letters: Iterable[str] = ()) -> float:
     """The share of tokens that are numbers, empty cells or one of the letters."""
     known = MARKS.union(map(str.upper, letters))

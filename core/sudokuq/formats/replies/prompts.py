@@ -7,12 +7,13 @@ of the others are taken from the same places.
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import chain, islice
 from math import isqrt
 from operator import itemgetter
 from typing import NamedTuple
 
-from sudokuq.formats.cells.alphabets import MARKS, spelled
-from sudokuq.formats.cells.likeness import tokens_of
+from sudokuq.formats.cells.alphabets import MARKS
+from sudokuq.formats.cells.likeness import digits_of, tokens_of
 from sudokuq.formats.fpuzzles.finding import carries_a_puzzle
 from sudokuq.formats.vocabulary import variant_in
 from sudokuq.rules.ruleset import MIN_SIZE
@@ -123,37 +124,25 @@ def _is_puzzle(board: object) -> bool:
     """A full board is an example, and an empty one shows a format."""
     if isinstance(board, str):
         return bool(_A_MARK.search(board) and board.strip(_MARKS))
-    cells = {*spelled(tokens_of(board))}
-    return not (cells.isdisjoint(MARKS) or cells <= MARKS)
-
-
-def digits_of(board: object) -> tuple[str, ...]:
-    """The same however the board is written. An empty cell is an empty string."""
-    return tuple("" if cell in MARKS else cell for cell in spelled(tokens_of(board)))
+    return "" in (digits := digits_of(board)) and any(digits)
 
 
 def _rows_among(cells: bytes, boards: Sequence[object]) -> list[_Rows]:
     """Where the boards' rows lie among all that may be a cell; nothing if that is in doubt."""
-    texts = [board.encode() for board in boards if isinstance(board, str)]
-    rows = [[b[at:][: isqrt(len(b))] for at in range(0, len(b), isqrt(len(b)))] for b in texts]
-    every = [row for board in rows for row in board]
-    earliest = _starts(cells, every)
-    backwards = _starts(cells[::-1], [row[::-1] for row in reversed(every)])
-    latest = [len(cells) - at - len(row) for at, row in zip(backwards[::-1], every, strict=False)]
-    if len(texts) < len(boards) or len(earliest) < len(every) or earliest != latest:
+    if len(texts := [board.encode() for board in boards if isinstance(board, str)]) < len(boards):
         return []
-    starts = iter(earliest)
-    return [itemgetter(*(slice(at := next(starts), at + len(r)) for r in board)) for board in rows]
-
-
-def _starts(cells: bytes, rows: list[bytes]) -> list[int]:
-    starts, end = [], 0
-    for row in rows:
-        if (start := cells.find(row, end)) < 0:
-            break
-        starts.append(start)
-        end = start + len(row)
-    return starts
+    rows = [[b[at:][: isqrt(len(b))] for at in range(0, len(b), isqrt(len(b)))] for b in texts]
+    every, earliest, end = [*chain(*rows)], [], 0
+    for row in every:
+        start = cells.find(row, end)
+        earliest.append(slice(start, end := start + len(row)))
+    latest = len(cells)
+    for row, place in zip(reversed(every), reversed(earliest), strict=True):
+        latest = cells.rfind(row, 0, latest)
+        if latest < 0 or latest != place.start:
+            return []
+    places = iter(earliest)
+    return [itemgetter(*islice(places, len(board))) for board in rows]
 
 
 def _has_rules(template: str) -> bool:

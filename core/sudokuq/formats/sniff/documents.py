@@ -117,7 +117,7 @@ class Documents(NamedTuple):
         return len(items) <= 2 * width
 
     def _entries(self, line: int, members: dict[str, object]) -> list[Item]:
-        """The records of an object from id to board, or to record. None for any other object."""
+        """The records of an object from id to board, or to record. None at all for any other."""
         if puzzles := [name for name in members if (board_size(name) or 0) > MIN_SIZE]:
             answered = any(self._has_board(members[name]) for name in puzzles)
             rest = {name: value for name, value in members.items() if not board_size(name)}

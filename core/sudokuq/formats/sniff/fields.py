@@ -8,8 +8,13 @@ from functools import cached_property
 from itertools import chain, groupby, islice
 
 from sudokuq.errors import BadInputError
-from sudokuq.formats.cells.alphabets import EMPTY_MARKS, MARKS, normal, spelled
-from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, has_board, tokens_of
+from sudokuq.formats.cells.alphabets import EMPTY_MARKS, normal
+from sudokuq.formats.cells.likeness import (
+    SIZE_BY_CELLS,
+    board_size,
+    digits_of,
+    has_board,
+)
 from sudokuq.formats.cells.tokens import is_row
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Aside, Frame, Key, Record, name_of
@@ -69,8 +74,8 @@ class Sampled:
 
     @cached_property
     def _fills(self) -> list[int]:
-        boards = (spelled(tokens_of(value)) for value in self.values[:GLANCE] if board_size(value))
-        return sorted(sum(cell not in MARKS for cell in cells) for cells in boards)
+        boards = filter(board_size, self.values[:GLANCE])
+        return sorted(sum(map(bool, digits_of(board))) for board in boards)
 
     def is_emptier_than(self, other: "Sampled") -> bool:
         """Whether most of its boards have fewer digits than most of the other's."""

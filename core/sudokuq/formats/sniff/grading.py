@@ -10,6 +10,7 @@ from itertools import islice
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats import vocabulary
+from sudokuq.formats.cells.likeness import digits_of
 from sudokuq.formats.frame import BARE, REPLY
 from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.labels import id_text
@@ -17,7 +18,6 @@ from sudokuq.formats.notes import UnrelatedError
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import shapes
-from sudokuq.formats.replies.prompts import digits_of
 from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, listed
 from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.formats.sniff.roles import choose_roles, id_of, kept_fields, named, object_or_field

@@ -11,7 +11,7 @@ from sudokuq.formats.cells.alphabets import BASE_36, EMPTY_MARKS, MARKS, Alphabe
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, resembles_board, tokens_of
 from sudokuq.formats.cells.notation import DIGITS_GONE, SIZE_BY_CANDIDATES, Notation
 from sudokuq.formats.cells.tokens import ROUNDED, Tokens
-from sudokuq.rules.ruleset import DEFAULT_SIZE
+from sudokuq.rules.ruleset import DEFAULT_SIZE, has_boxes
 
 # Spreadsheets keep 15 digits of a number, and write zeros for the rest.
 _ZEROED_4X4 = re.compile(r"[1-4]{15}0")
@@ -25,7 +25,7 @@ def detect_size(*columns: Sequence[object]) -> int:
             return max(votes, key=lambda size: (votes[size], size == DEFAULT_SIZE))
     damaged = (value for values in columns for value in values if resembles_board(value))
     squares = filter(None, (SIZE_BY_CELLS.get(len(tokens_of(value))) for value in damaged))
-    votes = Counter(size for size in squares if any(size % n == 0 for n in range(2, size)))
+    votes = Counter(filter(has_boxes, squares))
     return max(votes, key=lambda size: (votes[size], size == DEFAULT_SIZE), default=DEFAULT_SIZE)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.alphabets import MARKS, spelled
-from sudokuq.formats.cells.likeness import board_size, has_board, tokens_of
+from sudokuq.formats.cells.likeness import board_size, digits_of, has_board, tokens_of
 from sudokuq.formats.containers.delimited import Delimited
 from sudokuq.formats.containers.grids import Grids
 from sudokuq.formats.containers.objects import Item, frames_of
@@ -85,14 +85,14 @@ def _mostly_kept(shares: list[float]) -> bool:
 
 
 def _repeats(entry: _Entry) -> bool:
-    cells, size = spelled(tokens_of(entry.board)), board_size(entry.board) or 1
+    cells, size = digits_of(entry.board), board_size(entry.board) or 1
     lines = (line for n in range(size) for line in (cells[n::size], cells[n * size :][:size]))
-    return any(line.count(cell) > 1 for line in lines for cell in {*line} - MARKS)
+    return any(line.count(cell) > 1 for line in lines for cell in line if cell)
 
 
 def _share_kept(puzzle: object, answer: object) -> float:
-    cells = zip(spelled(tokens_of(puzzle)), spelled(tokens_of(answer)), strict=False)
-    kept = [given == found for given, found in cells if given not in MARKS]
+    cells = zip(digits_of(puzzle), digits_of(answer), strict=False)
+    kept = [given == found for given, found in cells if given]
     return sum(kept) / max(len(kept), board_size(puzzle) or 1)
 
 

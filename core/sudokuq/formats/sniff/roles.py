@@ -56,11 +56,10 @@ def choose_roles(sample: Sample, options: InputOptions) -> list[Field]:
     if wants_givens and not givens and len(puzzles) == 1 and (board or len(holding) > 1):
         holding.remove(givens := puzzles[0])
     if board is None:
-        board, guessed = _choose(holding, givens, fields)
-    else:
-        guessed = None if givens or not wants_givens else _puzzle_of(board, holding, fields)
-    if guessed and wants_givens:
-        givens = guessed
+        board, puzzle = _choose(holding, givens, fields)
+        givens = puzzle if wants_givens else None
+    elif wants_givens and not givens:
+        givens = _puzzle_of(board, holding, fields)
     if not (options.field or isinstance(board.key, range)):
         _refuse_a_grid_beside(board, others)
     for found in filter(None, (board, givens)):

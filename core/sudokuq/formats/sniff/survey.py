@@ -6,14 +6,13 @@ from enum import Enum, auto
 from itertools import chain
 
 from sudokuq.formats import vocabulary
-from sudokuq.formats.cells.likeness import board_size, has_board
+from sudokuq.formats.cells.likeness import board_size, digits_of, has_board
 from sudokuq.formats.containers.objects import fields_of as record_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Path, Record, path_of
 from sudokuq.formats.literals import follow, opened
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import final_board, holds_reply, shapes
-from sudokuq.formats.replies.prompts import digits_of
 from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, fields_of
 
 _PROSE = re.compile(r"[a-z]{2}|[^\x00-\u2fff]|</")
@@ -63,11 +62,7 @@ class Survey:
         path, end = self.path(field), len(self.path(field))
         if field.path or not self.is_output(field):
             return field.with_role(Role.BOARD)
-        while (
-            end > 1
-            and path[end - 1] in shapes.TO_THE_REPLY
-            and path[end - 2] in shapes.TO_THE_REPLY
-        ):
+        while end > 1 and all(step in shapes.TO_THE_REPLY for step in path[end - 2 : end]):
             end -= 1
         key = path[:end] if all(path) else field.key
         return Field(key, Role.BOARD, repr(".".join(path[:end])[:40]), name=path[end - 1])
