@@ -41,3 +41,17 @@ def test_rules_in_the_text_beside_a_board_are_named(read):
     meta = json.dumps({"board": SOLVED, "cages": [{"cells": [[0, 0]], "sum": 9}]})
     verdicts = read(as_jsonl([{"meta": meta}] * 2), field="meta.board")
     assert list(map(outcome, verdicts)) == [["meta"]] * 2
+
+
+@pytest.mark.parametrize("write", WRITERS)
+def test_a_puzzle_inside_a_text_is_found_at_any_depth_and_in_any_record(read, write):
+    deep = [{"answer": SOLVED, "meta": json.dumps({"task": {"puzzle": VALID}})}] * 2
+    late = [{"answer": SOLVED, "meta": json.dumps(meta)} for meta in ({}, {"puzzle": VALID})]
+    assert list(map(outcome, read(write(deep), field="answer"))) == ["invalid"] * 2
+    assert list(map(outcome, read(write(late), field="answer"))) == ["bad_record", "invalid"]
+
+
+@pytest.mark.parametrize("write", WRITERS)
+def test_a_map_of_regions_inside_a_text_is_no_puzzle(read, write):
+    record = {"answer": "1234341221434321", "rules": json.dumps({"regions": "0011001122332233"})}
+    assert list(map(outcome, read(write([record] * 2), field="answer"))) == ["solved"] * 2

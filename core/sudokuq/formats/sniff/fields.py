@@ -16,8 +16,9 @@ from sudokuq.formats.cells.likeness import (
     has_board,
 )
 from sudokuq.formats.cells.tokens import is_row
+from sudokuq.formats.containers.objects import fields_of as record_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
-from sudokuq.formats.frame import BARE, Aside, Frame, Key, Record, name_of
+from sudokuq.formats.frame import BARE, Aside, Frame, Key, Record, name_of, path_of
 from sudokuq.formats.literals import follow, opened
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.own_rules.fields import RuleFields
@@ -166,11 +167,19 @@ def part_of(fields: Sequence[Sampled], name: str) -> Sampled | None:
     return None
 
 
-def parts_with_boards(fields: Sequence[Sampled]) -> list[Sampled]:
-    """Those inside the objects that fields hold as text."""
-    objects = [(f, opened(f.values[0])) for f in fields if f.values and not f.size]
-    paths = [f"{f.name}.{key}" for f, value in objects if isinstance(value, dict) for key in value]
-    return [part for path in paths if (part := part_of(fields, path)) and part.size]
+def parts_of(field: Sampled) -> list[Sampled]:
+    """A table holds an object as text, whose members are fields too."""
+    texts = (v for v in field.values if isinstance(v, str) and v.lstrip()[:1] == "{")
+    objects = [value for value in map(opened, texts) if isinstance(value, dict)]
+    if not objects or may_be_puzzle(objects[0]):
+        return []
+    name = field.name or str(field.number)
+    members = fields_of([*map(record_of, objects)], ())
+    ways = [(*map(str, path_of(member.key)),) for member in members]
+    return [
+        Sampled(field.key, field.number, ".".join((name, *way)), member.values, way)
+        for member, way in zip(members, ways, strict=True)
+    ]
 
 
 def listed(fields: Sequence[Sampled]) -> str:

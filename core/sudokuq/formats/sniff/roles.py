@@ -12,10 +12,10 @@ from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED
 from sudokuq.formats.notes import UnrelatedError
 from sudokuq.formats.options import InputOptions
-from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
+from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields, holds_rules
 from sudokuq.formats.own_rules.loose import rules_in
 from sudokuq.formats.plan import Field, Role
-from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, listed, part_of, parts_with_boards
+from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, listed, part_of, parts_of
 from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.formats.source.text import ERROR_CELL
 from sudokuq.rules.options import NO_RULES
@@ -47,8 +47,7 @@ def choose_roles(sample: Sample, options: InputOptions) -> list[Field]:
     unrelated = [*ids, *(field for field in fields if rules.is_no_board(field.key))]
     unrelated += [f for f in fields for part in (board, givens) if part and part.key == f.key]
     others = [f for f in fields if f not in (board, givens, name, *unrelated)]
-    # Regions or cages may be labelled with digits, and so pass for a board.
-    maps = [f for f in others if not f.part and f.mostly(lambda value: map_size(str(value)))]
+    maps = [f for f in others if _is_map(f)]
     holding = _holding_boards([f for f in others if f not in maps], options)
     holding = holding if holding or board else _holding_boards(maps, options)
     # Passing over an f-puzzles puzzle would drop its rules, so it goes with the answer beside it.
@@ -90,9 +89,16 @@ def id_of(fields: Fields, of_a_batch: bool = False) -> Sampled | None:
     return min(ids, key=rank, default=None)
 
 
+def _is_map(field: Sampled) -> bool:
+    """Regions or cages may be labelled with digits, and so pass for a board."""
+    return not field.part and field.mostly(lambda value: map_size(str(value)))
+
+
 def _puzzle_of(board: Sampled, holding: list[Sampled], fields: list[Sampled]) -> Sampled | None:
     """The givens of a field that the user chose: by name, or as the emptier board beside it."""
-    others = holding + [part for part in parts_with_boards(fields) if part.name != board.name]
+    parts = (part for field in fields if not field.size for part in parts_of(field))
+    inner = (p for p in parts if p.size and not (holds_rules(p.last_name) or _is_map(p)))
+    others = holding + [part for part in inner if (part.key, part.path) != (board.key, board.path)]
     emptier = [f for f in others if f.part != "answer" and f.is_emptier_than(board)]
     found = [f for f in others if (f.part, board.part or "either") in _PAIRS or f in emptier]
     found = [f for f in found if f.size] or found

@@ -7,13 +7,12 @@ from itertools import chain
 
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import board_size, digits_of, has_board
-from sudokuq.formats.containers.objects import fields_of as record_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Path, Record, path_of
-from sudokuq.formats.literals import follow, opened
+from sudokuq.formats.literals import follow
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import final_board, holds_reply, shapes
-from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, fields_of
+from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, parts_of
 
 _PROSE = re.compile(r"[a-z]{2}|[^\x00-\u2fff]|</")
 _TOKEN = re.compile(r"[\w./-]*", re.ASCII)
@@ -76,19 +75,9 @@ class Survey:
         return any(shapes.is_output(value, last) for value in (*messages, *field.values[:GLANCE]))
 
     def _parts(self, field: Sampled) -> list[Sampled]:
-        """A table holds an object as text, whose members are fields too."""
         is_whole = self._rules.path(field.key) or _answers(field) or field.last_name in shapes.KEYS
-        texts = [] if is_whole else [v for v in field.values if isinstance(v, str) and v[:1] == "{"]
-        objects = [value for value in map(opened, texts) if isinstance(value, dict)]
-        if not objects or may_be_puzzle(objects[0]) or self.is_output(field):
-            return [field]
-        name = field.name or str(field.number)
-        members = fields_of([*map(record_of, objects)], ())
-        ways = [(*map(str, path_of(member.key)),) for member in members]
-        return [
-            Sampled(field.key, field.number, ".".join((name, *way)), member.values, way)
-            for member, way in zip(members, ways, strict=True)
-        ]
+        parts = [] if is_whole else parts_of(field)
+        return parts if parts and not self.is_output(field) else [field]
 
     def _kind(self, field: Sampled) -> Kind:
         path = self.path(field)
