@@ -24,6 +24,7 @@ from sudokuq.errors import (
 )
 from sudokuq.ledger import failures
 from sudokuq.ledger.connections import ASK_ROLE, ClusterUrl, Node
+from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import Keys
 from sudokuq.ledger.server import Calls, Outcome, Server
 
@@ -81,8 +82,7 @@ class Topology:
             for node in sorted(nodes, key=self._away.__contains__):
                 asked_at = time.monotonic()
                 try:
-                    (outcome,) = self._scout(node).run_each({0: [(b"CLUSTER", b"SLOTS")]}).values()
-                    (reply,) = unless_error(outcome)
+                    (reply,) = self._scout(node).run(0, [(b"CLUSTER", b"SLOTS")])
                 except RedisAwayError as error:
                     failure = RedisAwayError(str(error))  # Whatever was sent, it changes nothing.
                     continue
@@ -201,6 +201,9 @@ class Cluster:
                 return []
 
         return list(chain(*self._at_once(unless_away, self._topology.masters())))
+
+    def run(self, slot: int, commands: Sequence[Command]) -> list[Any]:
+        return unless_error(self.run_each({slot: commands})[slot])
 
     def run_each(self, calls: Calls, patient: bool = True) -> dict[int, Outcome]:
         """One slot's error is its outcome. Unless `patient`, a slot that is moving has one."""

@@ -78,7 +78,7 @@ def settle(ledger: Ledger, job_id: str, unsettled: bool) -> None:
     ledger.hub.tell()
 
 
-def _reads(ledger: Ledger, partition: Partition, wanted: list[Wanted]) -> list[Command]:
+def _reads(ledger: Ledger, partition: Partition, wanted: Sequence[Wanted]) -> list[Command]:
     """A chunk's verdicts and labels are each in the job's hash, or in a key of their own."""
     keys, own_keys = partition.keys, list[str]()
     commands: list[Command] = []
@@ -91,7 +91,7 @@ def _reads(ledger: Ledger, partition: Partition, wanted: list[Wanted]) -> list[C
 
 
 def _readings(
-    ledger: Ledger, wanted: list[Wanted], replies: list[Any]
+    ledger: Ledger, wanted: Sequence[Wanted], replies: list[Any]
 ) -> Iterator[Reading | SudokuqError]:
     own_values = iter(replies[-1])
     for (job_id, numbers), values in zip(wanted, replies, strict=False):

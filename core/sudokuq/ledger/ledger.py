@@ -3,11 +3,12 @@
 The operations are in `uploads`, `jobs`, `claims` and `upkeep`. Each is safe to repeat.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
-from sudokuq.errors import SudokuqError, UnavailableError, unless_error
+from sudokuq.errors import SudokuqError, UnavailableError
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.connections import is_cluster
 from sudokuq.ledger.exchange import Command
@@ -42,27 +43,31 @@ class Ledger:
     ) -> dict[Partition, Outcome]:
         """In the time of one round trip. One partition's error is its outcome."""
         by_slot = self.link.run_each({p.slot: commands for p, commands in calls.items()}, patient)
-        outcomes = {}
-        for partition, commands in calls.items():
-            outcomes[partition] = replies = by_slot[partition.slot]
-            script = commands[-1][0]
-            if isinstance(script, Script) and script.gives_standing and isinstance(replies, list):
-                replies[-1], standing = replies[-1]
-                self.hub.note(partition, standing)
+        outcomes = {partition: by_slot[partition.slot] for partition in calls}
+        for partition, replies in outcomes.items():
+            if isinstance(replies, list):
+                self._note_standing(partition, calls[partition], replies)
         return outcomes
+
+    def send(self, partition: Partition, *commands: Command) -> list[Any]:
+        replies = self.link.run(partition.slot, commands)
+        self._note_standing(partition, commands, replies)
+        return replies
 
     def send_for_jobs(
         self,
         job_ids: Sequence[str],
         items: Sequence[Item],
-        commands_for: Callable[["Ledger", Partition, list[Item]], Sequence[Command]],
-        results_of: Callable[["Ledger", list[Item], list[Any]], Iterator[T]],
+        commands_for: Callable[["Ledger", Partition, Sequence[Item]], Sequence[Command]],
+        results_of: Callable[["Ledger", Sequence[Item], list[Any]], Iterator[T]],
     ) -> list[T | SudokuqError]:
         """A result for each item, in order. A partition's error is the result of its own items."""
-        homes = list(map(self.placement.of_job, job_ids))
-        groups: dict[Partition, list[Item]] = {}
+        if len(self.partitions) == 1:
+            commands = commands_for(self, only := self.partitions[0], items)
+            return list(results_of(self, items, self.send(only, *commands)))
+        homes, groups = list(map(self.placement.of_job, job_ids)), defaultdict(list)
         for home, item in zip(homes, items, strict=True):
-            groups.setdefault(home, []).append(item)
+            groups[home].append(item)
         outcomes = self.send_each({p: commands_for(self, p, some) for p, some in groups.items()})
         results: dict[Partition, Iterator[T | SudokuqError]] = {
             partition: repeat(outcome)
@@ -71,9 +76,6 @@ class Ledger:
             for partition, outcome in outcomes.items()
         }
         return [next(results[home]) for home in homes]
-
-    def send(self, partition: Partition, *commands: Command) -> list[Any]:
-        return unless_error(self.send_each({partition: commands})[partition])
 
     def run(
         self, partition: Partition, script: str, rows: Sequence[NamedTuple] = (), /, **args: object
@@ -92,6 +94,13 @@ class Ledger:
         unseen = f"{len(errors)} of {len(outcomes)} partitions cannot be seen: {errors[0]}"
         return Survey(seen, type(errors[0])(unseen))
 
+    def _note_standing(
+        self, partition: Partition, commands: Sequence[Command], replies: list[Any]
+    ) -> None:
+        if isinstance(script := commands[-1][0], Script) and script.gives_standing:
+            replies[-1], standing = replies[-1]
+            self.hub.note(partition, standing)
+
 
 class Survey(NamedTuple):
     replies: dict[Partition, Any]
@@ -106,4 +115,4 @@ class Survey(NamedTuple):
 
 
 def milliseconds(seconds: float) -> int:
-    return max(1, round(seconds * 1000))
+    return round(seconds * 1000) or 1

@@ -3,9 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from math import inf
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
-import redis
 from redis import exceptions
 
 from sudokuq.errors import DeniedError, RedisAwayError, ReplyLostError, UnavailableError
@@ -26,8 +28,8 @@ MAX_CONNECTIONS = 8
 # No failover is as quick as this.
 _ROLE_TRUSTED_SECONDS = 0.01
 _PROBING_SECONDS = 0.02
-# Before 5.3, redis-py's pool wants the name of a command, which it does not use.
-_BORROWING = ("",) if redis.VERSION < (5, 3) else ()
+# Between calls this close, looking for a closed connection is not worth its system calls.
+_OPEN_TRUSTED_SECONDS = 0.001
 
 
 class Server:
@@ -37,8 +39,8 @@ class Server:
     """
 
     def __init__(self, url: str, keys: Keys) -> None:
-        self.url, self._pool, self._in_cluster = url, open_pool(url), bool(keys.tag)
-        self.address, self.rights = describe(self._pool), Rights(self, keys)
+        self.url, self._factory, self._in_cluster = url, open_pool(url), bool(keys.tag)
+        self.address, self.rights = describe(self._factory), Rights(self, keys)
         #: Whether Redis has ever answered. If not, the address is more likely wrong than away.
         self.reached = False
         #: While set, one caller at a time waits for Redis, so that callers do not pile up.
@@ -47,17 +49,23 @@ class Server:
         self.generation = 0
         #: How far away Redis is, in seconds; 0 until it has answered.
         self.quickest_round_trip = 0.0
-        # Sentinel's pool has no form that waits for a free connection.
-        self._vacancies, self._probing = threading.Semaphore(MAX_CONNECTIONS), threading.Lock()
+        self._answered_at, self._probing = -inf, threading.Lock()
+        # redis-py's own pool would add a tenth to a lone caller's time for a job. The connection
+        # used last is lent first, and the queue is a semaphore that is ten times the usual speed.
+        self._idle: list[Any] = []
+        self._vacancies: SimpleQueue[None] = SimpleQueue()
+        for _ in range(MAX_CONNECTIONS):
+            self._vacancies.put(None)
 
     def close(self) -> None:
         """Hang up: idle connections now, the others after their call."""
         self.generation += 1
-        self._pool.disconnect(inuse_connections=False)
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().disconnect()
 
     def new_connection(self) -> Any:
-        """One that is not the pool's."""
-        return self._pool.connection_class(**self._pool.connection_kwargs)
+        return self._factory.connection_class(**self._factory.connection_kwargs)
 
     def master_of(self, slot: int) -> "Server":
         return self
@@ -65,23 +73,28 @@ class Server:
     def at_each_master(self, call: Callable[["Server"], T]) -> list[T]:
         return [call(self)]
 
+    def run(self, slot: int, commands: Sequence[Command]) -> list[Any]:
+        replies = self.attempt(commands)
+        if error := self.refusal(replies):
+            raise error
+        return replies
+
     def run_each(self, calls: Calls, patient: bool = True) -> dict[int, Outcome]:
-        ((slot, commands),) = calls.items()
         try:
-            replies = self.attempt(commands)
+            return {slot: self.run(slot, commands) for slot, commands in calls.items()}
         except UnavailableError as error:
-            return {slot: error}
-        return {slot: self.refusal(replies) or replies}
+            return dict.fromkeys(calls, error)
 
     def attempt(self, commands: Sequence[Command]) -> list[Any]:
         """Send the commands together. One that starts with a Script calls that.
 
         An error that Redis replies with is returned in its place.
         """
-        replies = self._borrowing(self._exchange, [*map(self._by_hash, commands)])
-        if unknown := [at for at, r in enumerate(replies) if type(r) is exceptions.NoScriptError]:
+        replies = self._talk(self._exchange, [*map(self._by_hash, commands)])
+        if exceptions.NoScriptError in map(type, replies):
+            unknown = [at for at, r in enumerate(replies) if type(r) is exceptions.NoScriptError]
             try:
-                again = self._borrowing(self._exchange, [_in_full(commands[at]) for at in unknown])
+                again = self._talk(self._exchange, [_in_full(commands[at]) for at in unknown])
             except RedisAwayError as error:  # The other commands have run.
                 raise ReplyLostError(str(error)) from None
             for at, reply in zip(unknown, again, strict=True):
@@ -104,7 +117,7 @@ class Server:
 
     def rehearse(self, commands: list[Command]) -> list[Any] | None:
         """How Redis takes each command, in a transaction that never runs. None if it has none."""
-        return self._borrowing(self._rehearse, commands)
+        return self._talk(self._rehearse, commands)
 
     def look_for_failover(self) -> None:
         """Hang up if the server has been demoted, as any call would."""
@@ -116,39 +129,49 @@ class Server:
         self.rights.require(script)
         return (b"EVALSHA", script.sha, *script.keys, *command[1:])
 
-    def _borrowing(self, talk: Callable[[Any, list[Command]], T], commands: list[Command]) -> T:
-        with self._vacancies:
-            if not self.timed_out:
-                return self._connected(talk, commands)
-            if not self._probing.acquire(timeout=_PROBING_SECONDS):
-                raise RedisAwayError(f"Redis at {self.address} is not answering")
-            try:
-                return self._connected(talk, commands)
-            finally:
-                self._probing.release()
-
-    def _connected(self, talk: Callable[[Any, list[Command]], T], commands: list[Command]) -> T:
-        generation = self.generation
-        connection: Any = None
+    def _talk(self, talk: Callable[[Any, list[Command]], T], commands: list[Command]) -> T:
+        self._vacancies.get()  # Each call that holds a connection ends, or times out.
+        generation, connection, is_probing = self.generation, None, self.timed_out
+        if is_probing and not self._probing.acquire(timeout=_PROBING_SECONDS):
+            self._vacancies.put(None)
+            raise RedisAwayError(f"Redis at {self.address} is not answering")
         try:
-            connection = self._pool.get_connection(*_BORROWING)
+            connection = self._open_connection()
             replies = talk(connection, commands)
             self.reached, self.timed_out = True, False
             return replies
         except (exceptions.RedisError, OSError) as error:
-            self.reached |= isinstance(error, DemotedError | exceptions.BusyLoadingError)
-            self.timed_out = isinstance(error, exceptions.TimeoutError)
-            if self.timed_out:
-                self.close()  # The others may lead to the same frozen master.
-            if "cluster mode" in str(error):  # It has no other database to select.
-                raise failures.wrong_kind(self.url, self.address, is_cluster=True) from None
-            failure = failures.interrupted if connection else failures.unreachable
-            raise failure(self.address, error) from None
+            raise self._failure(error, was_sent=connection is not None) from None
         finally:
-            if connection and generation != self.generation:
+            if connection and generation == self.generation:
+                self._idle.append(connection)
+            elif connection:
                 connection.disconnect()
-            if connection:
-                self._pool.release(connection)
+            if is_probing:
+                self._probing.release()
+            self._vacancies.put(None)
+
+    def _open_connection(self) -> Any:
+        try:
+            connection = self._idle.pop()
+            # Anything to read on an idle connection means that Redis has closed it.
+            is_recent = time.monotonic() - self._answered_at < _OPEN_TRUSTED_SECONDS
+            if connection._sock and (is_recent or not connection.can_read()):
+                return connection
+            connection.disconnect()
+        except (IndexError, exceptions.RedisError, OSError):
+            pass
+        (connection := self.new_connection()).connect()
+        return connection
+
+    def _failure(self, error: Exception, was_sent: bool) -> UnavailableError:
+        self.reached |= isinstance(error, DemotedError | exceptions.BusyLoadingError)
+        self.timed_out = isinstance(error, exceptions.TimeoutError)
+        if self.timed_out:
+            self.close()  # The others may lead to the same frozen master.
+        if "cluster mode" in str(error):  # It has no other database to select.
+            return failures.wrong_kind(self.url, self.address, is_cluster=True)
+        return (failures.interrupted if was_sent else failures.unreachable)(self.address, error)
 
     def _rehearse(self, connection: Any, commands: list[Command]) -> list[Any] | None:
         try:
@@ -165,8 +188,9 @@ class Server:
         asks_role = began - connection.role_asked_at > _ROLE_TRUSTED_SECONDS
         try:
             replies = exchange(connection, [ASK_ROLE] * asks_role + commands, self.new_connection)
-            took = time.monotonic() - began
-            self.quickest_round_trip = min(self.quickest_round_trip or took, took)
+            self._answered_at = now = time.monotonic()
+            if not 0 < self.quickest_round_trip < now - began:
+                self.quickest_round_trip = now - began
             if asks_role:
                 self._check_role(replies.pop(0))
                 connection.role_asked_at = began

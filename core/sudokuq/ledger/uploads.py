@@ -152,7 +152,7 @@ def key_conflict() -> KeyConflictError:
     )
 
 
-def _commands(ledger: Ledger, partition: Partition, chunks: list[Chunk]) -> list[Command]:
+def _commands(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> list[Command]:
     # Lua would copy and hash a large value, so bulk boards go round it.
     staging = [
         (b"SET", f"{partition.keys.staged}{c.job_id}:{c.number}", c.cells, b"EX", _STAGED_SECONDS)
@@ -196,7 +196,7 @@ def _row(chunk: Chunk) -> _Row:
 
 
 def _outcomes(
-    ledger: Ledger, chunks: list[Chunk], replies: list[Any]
+    ledger: Ledger, chunks: Sequence[Chunk], replies: list[Any]
 ) -> Iterator[Outcome | SudokuqError]:
     return map(_outcome, chunks, replies[-1])
 

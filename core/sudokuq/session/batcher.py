@@ -5,6 +5,7 @@ caller waits for nobody. Callers share a call, never an outcome.
 """
 
 import asyncio
+import os
 import threading
 import time
 from collections import deque
@@ -27,6 +28,8 @@ _SECONDS_A_CALL = 0.002
 _IDLE_SECONDS = 1.0
 # Thousands of requests may be postponed, so they are not looked through more often.
 _TICK_SECONDS = 0.005
+# On Windows, Ctrl-C cannot end a wait. Elsewhere a timer would only cost time.
+_LONGEST_BLOCK_SECONDS = 1 if os.name == "nt" else None
 _PENDING: Any = object()
 
 
@@ -102,7 +105,7 @@ class Request(Generic[T]):
                 self.batcher.add(self, may_block=True)
                 while self._outcome is _PENDING:
                     with suppress(Empty):
-                        finished.get(timeout=1)  # On Windows, Ctrl-C cannot end a longer wait.
+                        finished.get(timeout=_LONGEST_BLOCK_SECONDS)
             except BaseException:
                 self.finish(ClosedError("its caller has left"))
                 raise
@@ -203,12 +206,15 @@ class Batcher:
         self._calls, self._next_due, self._is_closed = 0, inf, False
         #: Whether a thread is free to make the next call. `_signals` has it look at once.
         self._has_thread = False
+        #: Whether the last call had several callers, so that the next is likely to as well.
+        self._is_shared = False
         self._signals: SimpleQueue[None] = SimpleQueue()
 
     def add(self, request: Request[Any], may_block: bool = False) -> None:
         """A caller that may block makes its own call if it can, which spares it two thread hops."""
         with self._lock:
-            is_alone = may_block and not (request.due or self._queue) and self._may_call()
+            is_alone = may_block and not (request.due or self._queue or self._is_shared)
+            is_alone = is_alone and (not self._calls or self._may_call())
             if not is_alone:
                 return self._enqueue(request)
             self._calls += 1
@@ -293,6 +299,7 @@ class Batcher:
                         batch.append(request)
                 if batch or not (self.postponed or (now < idle_until and not self._is_closed)):
                     self._calls, self._has_thread = self._calls + bool(batch), False
+                    self._is_shared = len(batch) > 1
                     self._next_due = self._next_due if self.postponed else inf
                     if batch and (self._queue or self.postponed):
                         self._signal()
