@@ -1,6 +1,7 @@
 """What a user can tell the readers, and the limits that they keep to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 from sudokuq.errors import BadInputError, TooLargeError
 
@@ -49,10 +50,10 @@ class InputOptions:
         name = self.input_format and self.input_format.lower()
         return name and _ALIASES.get(name, name)
 
-    @property
-    def stated(self) -> set[str]:
-        given = (name for name, value in vars(self).items() if value not in (None, False, ()))
-        return {name.replace("_", "-") for name in given}
+    @cached_property
+    def stated(self) -> frozenset[str]:
+        given = (f.name for f in fields(self) if getattr(self, f.name) not in (None, False, ()))
+        return frozenset(name.replace("_", "-") for name in given)
 
     @property
     def names_fields(self) -> bool:

@@ -67,7 +67,7 @@ def pack_boards(section: Section, malformed: Sequence[int] | NDArray[np.intp]) -
     if len(malformed):
         rows = rows.copy()
         rows[malformed, 0] = _MALFORMED_ROW
-    return b"".join([bytes([givens is not None]), np.ascontiguousarray(rows).data])
+    return bytes([givens is not None]) + rows.tobytes()
 
 
 def has_givens(packed_boards: bytes) -> bool:
@@ -160,13 +160,14 @@ def _from_rows(size: int, rows: Cells, with_givens: bool) -> tuple[Cells, Cells 
 
 
 def is_plain(job: JobRules, sections: Sequence[Section]) -> bool:
-    (rules, _, _, own, _), *others = sections
-    return not others and own.is_empty and (rules is job.usual or rules == job.usual)
+    rules, own = sections[0].rules, sections[0].own
+    is_usual = rules is job.usual or rules == job.usual
+    return is_usual and len(sections) == 1 and (own is NO_OWN_RULES or own.is_empty)
 
 
 def pack_batch(job: JobRules, batch: Batch) -> bytes:
     if is_plain(job, batch.sections):
-        return pack_boards(batch.sections[0], batch.malformed if batch.labels.faults else ())
+        return pack_boards(batch.sections[0], sorted(batch.labels.faults))
     malformed = batch.malformed
     return _framed((s, pack_boards(s, s.rows_at(malformed))) for s in batch.sections)
 

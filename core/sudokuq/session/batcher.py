@@ -28,6 +28,8 @@ _SECONDS_A_CALL = 0.002
 _IDLE_SECONDS = 1.0
 # Thousands of requests may be postponed, so they are not looked through more often.
 _TICK_SECONDS = 0.005
+# With more, an event loop's callers would fall into step, and it would idle while Redis works.
+_MOST_POSTED = 24
 # On Windows, Ctrl-C cannot end a wait. Elsewhere a timer would only cost time.
 _LONGEST_BLOCK_SECONDS = 1 if os.name == "nt" else None
 _PENDING: Any = object()
@@ -172,6 +174,8 @@ class _Doorbell:
         if not self._posted:
             self.loop.call_soon(self._hand_over)
         self._posted.append(request)
+        if len(self._posted) == _MOST_POSTED:
+            self._hand_over()
 
     def _hand_over(self) -> None:
         posted, self._posted = self._posted, []

@@ -69,6 +69,8 @@ class Chunker:
         if (first := next(self._batches, None)) is None:
             raise BadInputError("there are no boards to submit")
         self.first = self._chunk(*first)
+        if self.first.seal:
+            next(self._batches, None)  # Ending a generator costs less than closing it.
 
     @property
     def digest(self) -> str:
@@ -79,8 +81,8 @@ class Chunker:
         return starmap(self._chunk, self._batches)
 
     def _chunk(self, batch: Batch, is_last: bool) -> Chunk:
-        rules, number, start = self._stream.rules, self._number, self._total
-        self._number, self._total = number + 1, start + len(batch)
+        rules, number, start, boards = self._stream.rules, self._number, self._total, len(batch)
+        self._number, self._total = number + 1, start + boards
         if self._digest:
             self._digest.add(batch)
         cells, labels = pack_batch(rules, batch), pack_labels(start, batch.labels)
@@ -91,7 +93,7 @@ class Chunker:
             spec = self._variety.spec_with(batch)
         added, self._spec = "" if spec == self._spec else spec, spec
         seal = self._seal() if is_last else None
-        return Chunk("", added, self._ttl, number, len(batch), cells, labels, seal)
+        return Chunk("", added, self._ttl, number, boards, cells, labels, seal)
 
     def _seal(self) -> Seal:
         options = self._options
