@@ -9,7 +9,7 @@ from benchmarks import plain
 from benchmarks.bench import MILLION
 from benchmarks.measure import Row, in_turn, timed
 from sudokuq import is_valid, validate_many
-from sudokuq.rules.findings import find_collisions
+from sudokuq.rules.outcomes import find_collisions
 
 SINGLES = 20_000
 

@@ -6,6 +6,7 @@ A plain dataclass: importing pydantic-settings would add about 0.3 s to every co
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 from sudokuq.errors import BadInputError
@@ -74,7 +75,7 @@ class Settings:
             )
         return self
 
-    @property
+    @cached_property
     def max_backlog_bytes(self) -> int:
         return int(self.max_backlog_mb * 2**20)
 

@@ -10,6 +10,7 @@ import time
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple, NoReturn
 
@@ -19,7 +20,7 @@ from yarl import URL
 from sudokuq import __version__
 from sudokuq.errors import BadInputError, UnavailableError
 from sudokuq.ledger.notifiers import Report, Room
-from sudokuq.session import Session, deliveries
+from sudokuq.session import Session, deliveries, in_thread
 from sudokuq.session.deliveries import Delivery
 
 #: At once. Events that hang on every try take only half, and so leave room for new ones.
@@ -102,10 +103,8 @@ class Notifier:
         async with aiohttp.ClientSession(headers=_HEADERS, timeout=timeout, cookie_jar=jar) as http:
             await self._take(http)  # A wrong name, or a Redis that was never there, ends this.
             notify(f"posting events to {self._receiver.host}, as the notifier {self._name}")
-            loop = asyncio.get_running_loop()
-            deliveries.on_each_event(
-                self._session, lambda: loop.call_soon_threadsafe(self._has_work.set)
-            )
+            wake = partial(asyncio.get_running_loop().call_soon_threadsafe, self._has_work.set)
+            deliveries.on_each_event(self._session, wake)
             while True:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._has_work.wait(), _TICK_SECONDS)
@@ -145,7 +144,9 @@ class Notifier:
     async def _post(self, http: aiohttp.ClientSession, delivery: Delivery) -> None:
         (event, tries, _), event_id = delivery, delivery.event.id
         try:
-            refusal = await self._receiver.post(http, event_id, delivery.body())
+            threads = self._session.rendering
+            body = delivery.body() if delivery.is_short else await in_thread(threads, delivery.body)
+            refusal = await self._receiver.post(http, event_id, body)
         except Exception as error:  # Such as rules that only a newer notifier can read.
             refusal = Refusal(str(error) or type(error).__name__)
         if refusal:

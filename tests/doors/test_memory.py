@@ -19,7 +19,7 @@ JSON = {"Content-Type": "application/json"}
 PATIENCE = 600
 PATIENT = f"""
 from sudokuq_producer.gateway import limits
-limits.TURN_SECONDS = limits.SILENCE_SECONDS = {PATIENCE}
+limits.QUEUE_SECONDS = limits.SILENCE_SECONDS = {PATIENCE}
 """
 
 

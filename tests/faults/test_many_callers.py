@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
@@ -162,9 +163,8 @@ def test_a_full_backlog_refuses_only_the_callers_that_do_not_fit(deploy):
 
     outcomes, status = asyncio.run(run())
     fitting = status.waiting_boards
-    assert [getattr(o, "code", None) for o in outcomes] == [None] * fitting + ["backlog_full"] * (
-        150 - fitting
-    )
+    codes = Counter(getattr(outcome, "code", None) for outcome in outcomes)
+    assert codes == {None: fitting, "backlog_full": 150 - fitting}
     assert 64 < fitting < 128
 
 

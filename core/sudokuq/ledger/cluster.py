@@ -24,8 +24,8 @@ from sudokuq.errors import (
 )
 from sudokuq.ledger import failures
 from sudokuq.ledger.connections import ASK_ROLE, ClusterUrl, Node
-from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import Keys
+from sudokuq.ledger.scripts import Command
 from sudokuq.ledger.server import Calls, Outcome, Server
 
 _WATCH_SECONDS = 0.1

@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple
 
 from sudokuq.boards import Heading
 from sudokuq.errors import BadInputError, SudokuqError, UnknownJobError, unless_error
-from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import key_tag, owner_tag
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.packing import unpack_labels
 from sudokuq.ledger.partitions import Partition
 from sudokuq.ledger.records import RECORD_FIELDS, JobRecord, unknown_job
+from sudokuq.ledger.scripts import Command
 
 _JOBS_PER_TRIP = 500
 _JOB_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")

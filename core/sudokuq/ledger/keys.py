@@ -1,7 +1,7 @@
 """Every name that sudokuq uses in Redis, with its type and its lifetime.
 
 A chunk is referred to as `<job id>:<number>`. Users' text is never a name: a tag stands for an
-owner or an idempotency key. docs/architecture.md defines the other terms.
+owner or an idempotency key. A line is a queue of chunks, and a lane is `small` or `bulk`.
 """
 
 from hashlib import sha256

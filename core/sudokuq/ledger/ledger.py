@@ -5,16 +5,16 @@ The operations are in `uploads`, `jobs`, `claims` and `upkeep`. Each is safe to 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 from sudokuq.errors import SudokuqError, UnavailableError
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.connections import is_cluster
-from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import HUB_TAG
 from sudokuq.ledger.partitions import CLUSTER_TAGS, ClusterHub, Hub, Partition, Placement
-from sudokuq.ledger.scripts import Script
+from sudokuq.ledger.scripts import Command, Script
 from sudokuq.ledger.server import Outcome, Server
 from sudokuq.settings import Settings
 
@@ -70,7 +70,7 @@ class Ledger:
             groups[home].append(item)
         outcomes = self.send_each({p: commands_for(self, p, some) for p, some in groups.items()})
         results: dict[Partition, Iterator[T | SudokuqError]] = {
-            partition: repeat(outcome)
+            partition: map(copy, repeat(outcome))
             if isinstance(outcome, SudokuqError)
             else results_of(self, groups[partition], outcome)
             for partition, outcome in outcomes.items()

@@ -19,9 +19,8 @@ from typing import NamedTuple
 
 from sudokuq.errors import UnavailableError, unless_error
 from sudokuq.ledger.cluster import Cluster
-from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import CLAIM_SIZE, Keys, Lane
-from sudokuq.ledger.scripts import load_script
+from sudokuq.ledger.scripts import Command, load_script
 
 #: Each twelfth of the slots holds one of these, or the hub. So 2, 3, 4, 6 or 12 equal shards have
 #: about equal work. Neighbours in this order lie far apart.

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from redis.exceptions import NoPermissionError
 
 from sudokuq.errors import DeniedError
-from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.keys import Keys
-from sudokuq.ledger.scripts import Script
+from sudokuq.ledger.scripts import Command, Script
 
 if TYPE_CHECKING:
     from sudokuq.ledger.server import Server

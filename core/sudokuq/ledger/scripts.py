@@ -11,11 +11,13 @@ from hashlib import sha1
 from operator import attrgetter
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sudokuq.ledger.keys import CLAIM_SIZE, WAKE_UP_TASK, Keys
 from sudokuq.ledger.records import DURATION_BUCKETS_MS, EVENT_FIELDS, FORMAT, RECORD_FIELDS
 
+#: With its arguments. A Script in the first place calls that.
+Command = tuple[Any, ...]
 _FOLDER = Path(__file__).with_name("lua")
 _INCLUDE = re.compile(r"^--@include (\w+)$", re.MULTILINE)
 _COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)

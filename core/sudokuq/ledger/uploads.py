@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 from sudokuq.errors import KeyConflictError, SudokuqError, UnavailableError
 from sudokuq.ledger import jobs, keys
-from sudokuq.ledger.exchange import Command
 from sudokuq.ledger.failures import redis_full
 from sudokuq.ledger.keys import CLAIM_SIZE, Lane
 from sudokuq.ledger.ledger import Ledger, milliseconds
 from sudokuq.ledger.partitions import Partition
 from sudokuq.ledger.records import JobRecord
+from sudokuq.ledger.scripts import Command
 
 # Up to about 100 classic boards. Such jobs have a line of their own, and are claimed together.
 SMALL_JOB_BYTES = 4096

@@ -11,8 +11,15 @@ import pyarrow as pa
 from sudokuq.boards import Labels
 from sudokuq.checking import VerdictBlock
 from sudokuq.reports import csv, jsonl
-from sudokuq.rules.findings import find_collisions, is_constrained
-from sudokuq.rules.outcomes import INVALID, MALFORMED, STATUSES, Outcomes, changed
+from sudokuq.rules.outcomes import (
+    INVALID,
+    MALFORMED,
+    STATUSES,
+    Outcomes,
+    changed,
+    find_collisions,
+    is_constrained,
+)
 from sudokuq.rules.units import unit_table
 
 _SMALL = pa.int16()

@@ -13,15 +13,19 @@ from numpy.typing import NDArray
 from sudokuq.boards import Fault, Origin
 from sudokuq.checking import Share, VerdictBlock
 from sudokuq.reports.violations import explain_violation
-from sudokuq.rules.findings import (
+from sudokuq.rules.options import JobRules, consecutive_pairs
+from sudokuq.rules.outcomes import (
+    FILLED_MASK,
+    INVALID,
+    MALFORMED,
+    Outcomes,
+    changed,
     colliding_cells,
     collision_keys,
     collision_of,
     find_violations,
     is_constrained,
 )
-from sudokuq.rules.options import JobRules, consecutive_pairs
-from sudokuq.rules.outcomes import FILLED_MASK, INVALID, MALFORMED, Outcomes, changed
 from sudokuq.rules.ragged import Indexes, Ragged
 from sudokuq.rules.ruleset import NON_CONSECUTIVE, Cell, RuleSet
 from sudokuq.rules.units import unit_table

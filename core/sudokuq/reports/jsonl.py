@@ -20,7 +20,6 @@ from sudokuq.reports.findings import (
 )
 from sudokuq.reports.sentences import explain
 from sudokuq.reports.violations import counted
-from sudokuq.rules.findings import is_constrained
 from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import (
     FILLED_MASK,
@@ -30,6 +29,7 @@ from sudokuq.rules.outcomes import (
     UNCHECKED,
     VALID,
     Outcomes,
+    is_constrained,
 )
 from sudokuq.rules.ragged import Indexes
 

@@ -16,7 +16,7 @@ from math import inf
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
-from sudokuq.errors import ClosedError, RedisAwayError, ReplyLostError
+from sudokuq.errors import ClosedError, RedisAwayError, ReplyLostError, UnavailableError
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.server import MAX_CONNECTIONS
 
@@ -46,7 +46,7 @@ class Request(Generic[T]):
     marks it. That takes no lock, so it is safe in the garbage collector, and after a fork.
     """
 
-    #: Until then it is held back.
+    #: Until then it is held back. Below 0 once it has been hurried.
     due = 0.0
     #: What has to be done before it is first sent.
     steps: Sequence[Callable[[Any], None]] = ()
@@ -127,10 +127,12 @@ class Request(Generic[T]):
         return self._returned()
 
     def _returned(self) -> T:
-        if isinstance(self._outcome, BaseException):
-            # A copy, as its traceback would make a cycle that keeps the caller's frames.
-            raise copy(self._outcome).with_traceback(self._outcome.__traceback__)
-        return self._outcome
+        if not isinstance(self._outcome, BaseException):
+            return self._outcome
+        try:
+            raise self._outcome
+        finally:  # Its traceback would make a cycle with us, and keep the caller's frames.
+            self._outcome = ClosedError("its error has been raised")
 
     def _answer(self, answer: object) -> None:
         if isinstance(answer, Exception):
@@ -180,7 +182,10 @@ class _Doorbell:
     def _hand_over(self) -> None:
         posted, self._posted = self._posted, []
         for request in posted:
-            request.batcher.add(request)
+            try:
+                request.batcher.add(request)
+            except RuntimeError as error:  # No thread can be started.
+                request.finish(error)
 
     def ring(self, request: Request[Any]) -> None:
         self._finished.append(request)
@@ -216,19 +221,20 @@ class Batcher:
 
     def add(self, request: Request[Any], may_block: bool = False) -> None:
         """A caller that may block makes its own call if it can, which spares it two thread hops."""
-        with self._lock:
-            is_alone = may_block and not (request.due or self._queue or self._is_shared)
-            is_alone = is_alone and (not self._calls or self._may_call())
-            if not is_alone:
-                return self._enqueue(request)
-            self._calls += 1
+        is_alone = False
         try:
+            with self._lock:
+                is_free = not (request.due or self._queue or self._is_shared)
+                if not (may_block and is_free and (not self._calls or self._may_call())):
+                    return self._enqueue(request)
+                self._calls, is_alone = self._calls + 1, True
             return self._call([request])
         finally:  # Also after Ctrl-C.
-            with self._lock:
-                self._calls -= 1
-                if self._queue or self.postponed:
-                    self._signal()
+            if is_alone:
+                with self._lock:
+                    self._calls -= 1
+                    if self._queue or self.postponed:
+                        self._signal()
 
     def postpone(self, request: Request[Any], due: float) -> None:
         """After its call. If it was hurried meanwhile, it goes again at once."""
@@ -325,7 +331,7 @@ class Batcher:
             batch = _prepared(batch)
             answers = batch[0].send(self.ledger, batch) if batch else ()
         except Exception as error:
-            answers = [error] * len(batch)
+            answers = [copy(error) if isinstance(error, UnavailableError) else error for _ in batch]
         for request, answer in zip(batch, answers, strict=True):
             try:
                 request._answer(answer)

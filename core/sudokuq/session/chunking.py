@@ -43,7 +43,8 @@ class SubmitOptions:
             raise BadInputError("an idempotency key must be text, and not empty")
         if self.key is not None and len(self.key) > MAX_KEY_LENGTH:
             raise TooLargeError(f"an idempotency key has at most {MAX_KEY_LENGTH} characters")
-        checked_owner(self.owner)
+        if self.owner is not None:
+            checked_owner(self.owner)
         ttl = self.ttl
         if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl <= MAX_TTL_SECONDS):
             raise BadInputError(f"ttl must be above 0 and at most {MAX_TTL_SECONDS} seconds")

@@ -12,7 +12,7 @@ from sudokuq.reports import jsonl
 from sudokuq.reports.plain import timestamp
 from sudokuq.session import Session
 from sudokuq.session.batcher import Request
-from sudokuq.session.results import rendered
+from sudokuq.session.results import is_short, rendered
 from sudokuq.session.watcher import Subscriber
 
 #: The webhook of a job with more boards has no verdicts.
@@ -24,6 +24,13 @@ class Delivery(NamedTuple):
     failed_tries: int
     #: The job as it is now, with its chunks if it is small. None once it is gone.
     reading: jobs.Reading | None
+
+    @property
+    def is_short(self) -> bool:
+        """Whether an event loop may make its body."""
+        return not self.reading or all(
+            is_short(self.reading.job, c) for c in self.reading.chunks.values()
+        )
 
     def body(self) -> bytes:
         event = self.event.as_dict()

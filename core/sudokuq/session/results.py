@@ -49,16 +49,16 @@ class Read(Request[Reading]):
     ) -> None:
         self.session = session.in_this_process()
         super().__init__(session.singles if is_long else session.reads, deadline)
-        self._wanted, self._seen = (job_id, numbers), seen
-        self._first_recheck = time.monotonic() + session.recheck_seconds
-        if seen == AS_IT_STANDS:
+        self.job_id, self.numbers, self._seen = job_id, numbers, seen
+        self._first_recheck = (now := time.monotonic()) + session.recheck_seconds
+        if seen == AS_IT_STANDS or not deadline or deadline <= now:
             session.watcher.forget(str(job_id))
-        elif deadline and not numbers.start:
+        elif not numbers.start:
             session.watcher.expect(str(job_id), self, min(self._first_recheck, deadline))
 
     @classmethod
     def send(cls, ledger: Ledger, batch: Sequence[Self]) -> Sequence[object]:
-        return jobs.read(ledger, [request._wanted for request in batch])
+        return jobs.read(ledger, [(read.job_id, read.numbers) for read in batch])
 
     def receive(self, answer: Reading) -> None:
         job, session, now = answer.job, self.session, time.monotonic()
@@ -95,7 +95,7 @@ def follow(
     read = Read(session, job_id, range(min(1, per_read)), 0, deadline)
     while True:
         yield read
-        (job, chunks, number), (_, wanted) = read.result(), read._wanted
+        (job, chunks, number), wanted = read.result(), read.numbers
         if len(chunks) < number - wanted.start:  # No retry may make this reading look complete.
             missed = missed or job.incomplete_error()
         has_more = bool(per_read) and number == wanted.stop < job.chunks

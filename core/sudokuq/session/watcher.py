@@ -25,13 +25,12 @@ from sudokuq.errors import ReadOnlyError, RedisAwayError, UnavailableError
 from sudokuq.ledger import failures
 from sudokuq.ledger.connections import ASK_ROLE, is_replica
 from sudokuq.ledger.events import ANY_EVENT
-from sudokuq.ledger.exchange import exchange
 from sudokuq.ledger.jobs import Reading, Stored
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.partitions import Partition
 from sudokuq.ledger.records import JobRecord
 from sudokuq.ledger.rights import WAKING
-from sudokuq.ledger.server import Server
+from sudokuq.ledger.server import Server, exchange
 from sudokuq.rules.outcomes import Counts
 from sudokuq.session.batcher import RETRY_SECONDS, Request
 
@@ -127,7 +126,8 @@ class Watcher:
                 if own.reading and time.monotonic() - own.end.heard_at < _FRESH_SECONDS:
                     request.finish(own.reading)
             elif own:
-                request.due, own.waiting = until, (*own.waiting, request)
+                request.due = until
+                own.waiting = (*[other for other in own.waiting if other.is_pending], request)
 
     def forget(self, job_id: str) -> None:
         """Whoever has read or changed a job must not be told anything older."""
@@ -291,4 +291,5 @@ def _counts(text: bytes) -> Counts:
 def _hurry(requests: Sequence[Request[Any] | Subscriber]) -> None:
     for request in requests:
         if request.is_pending:
-            request.hurry()
+            with suppress(RuntimeError):  # Its event loop has closed.
+                request.hurry()

@@ -71,7 +71,7 @@ class LongAnswer(Response):
 
         async def write(body: bytes) -> None:
             await hand_over({"type": "http.response.body", "body": body, "more_body": True})
-            await asyncio.sleep(0)  # Only on its next turn does the loop notice a reader gone.
+            await asyncio.sleep(0)  # Only in its next pass does the loop notice a reader gone.
 
         # HTTP/1.0 has no last chunk: an orderly close is all that marks a stream as whole.
         ends_by_closing = scope["http_version"] == "1.0" and "content-length" not in self.headers

@@ -31,7 +31,7 @@ _BRACKETS = b"{[(<"
 _MEMORY_PER_BYTE = 256
 # A file that is shorter fits a stream's share, even if it is held whole.
 _SHORT_FILE_BYTES = 1 << 20
-# More threads would parse no faster, and would each take turns from the event loop.
+# More threads would parse no faster, and would each take time from the event loop.
 _parsing_small = threading.Lock()
 
 
@@ -147,7 +147,7 @@ async def admitted(
         await _receive(gateway, request, first, body, end)
         await body.weigh()
         budget = gateway.small_bodies if body.is_small else gateway.large_bodies
-        await budget.take_in_turn(body.memory, limits.TURN_SECONDS)
+        await budget.wait_for(body.memory, limits.QUEUE_SECONDS)
         body.callback(budget.give_back, body.memory)
         yield body
 

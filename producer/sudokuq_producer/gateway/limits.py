@@ -43,7 +43,7 @@ STREAM_MEMORY = 48 << 20
 # A file that the readers may hold whole is read in another process, and only one at a time.
 WHOLE_FILE_MEMORY = LARGE_BODIES_MEMORY - STREAM_MEMORY
 # How long a body waits for its share.
-TURN_SECONDS = 30
+QUEUE_SECONDS = 30
 
 
 class Budget:
@@ -59,7 +59,7 @@ class Budget:
             raise self._busy()
         self._free -= share
 
-    async def take_in_turn(self, share: int, seconds: float) -> None:
+    async def wait_for(self, share: int, seconds: float) -> None:
         """First come, first served, so that small shares cannot starve a large one."""
         if self._queue.locked() or share > self._free:
             try:

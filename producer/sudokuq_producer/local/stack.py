@@ -45,7 +45,7 @@ def spawn(
 
 
 def stop_all(children: Sequence["subprocess.Popen[bytes]"]) -> None:
-    """Stop them in turn. A second Ctrl-C must not cut this short."""
+    """Stop them one by one. A second Ctrl-C must not cut this short."""
     interruptions = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     handlers = [signal.signal(number, signal.SIG_IGN) for number in interruptions]
     for child in children:

@@ -1,4 +1,4 @@
--- Telling each inbox of all its jobs that have ended, in one message. See inbox.py.
+-- Telling each inbox of all its jobs that have ended, in one message. See watcher.py.
 --@include base
 local ended_by_inbox, any_ended = {}, false
 

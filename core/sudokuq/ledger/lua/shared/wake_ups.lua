@@ -26,7 +26,7 @@ local function wake_for_aside(chunk, workers)
   if missing > 0 then send_wake_ups('bulk', chunk, missing) end
 end
 
--- What every script that changes the lines returns. hub.py names the parts.
+-- What every script that changes the lines returns. partitions.py names the parts.
 local function with_standing(result)
   if not ON_CLUSTER then return {result, {}} end
   local small, older_small = claims_to_come('small')
