@@ -26,15 +26,20 @@ from sudokuq.settings import Settings
 
 class _Front:
     def __init__(self, url: str | None = None) -> None:
-        self._core = Session(Settings.from_env(url))
-        # The garbage collector may strike in a thread that holds any lock, so another one closes.
-        weakref.finalize(self, _thread.start_new_thread, self._core.close, ()).atexit = False
+        self._adopt(Session(Settings.from_env(url)))
 
     @property
     def _session(self) -> Session:
-        if self._core.is_closed:
-            self._core.open()
-        return self._core
+        """A new one after `close`, and after a fork."""
+        while (session := self._core.in_this_process()) is not self._core or session.is_closed:
+            self._closer.detach()
+            self._adopt(session.successor() if session.is_closed else session)
+        return session
+
+    def _adopt(self, session: Session) -> None:
+        # The garbage collector may strike in a thread that holds any lock, so another one closes.
+        self._closer = weakref.finalize(self, _thread.start_new_thread, session.close, ())
+        self._closer.atexit, self._core = False, session
 
 
 class Client(_Front):
@@ -151,9 +156,8 @@ class AsyncClient(_Front):
 
     async def close(self) -> None:
         """Close the connections. Jobs go on."""
-        uploading = self._core.uploading
-        self._core.close()
-        await asyncio.to_thread(uploading.shutdown)  # One that was cancelled removes its chunks.
+        (session := self._core.in_this_process()).close()
+        await asyncio.to_thread(session.uploading.shutdown)  # One that stops removes its chunks.
 
     async def submit(
         self,
@@ -200,9 +204,9 @@ class AsyncClient(_Front):
             job, chunks, _ = await read
             for stored in chunks.values():
                 pieces = results.rendered(job, stored, jsonl.render, kinds)
-                is_short, threads = results.is_short(job, stored), read.session.rendering
+                is_quick, threads = results.is_quick_to_render(job, stored), read.session.rendering
                 while piece := (
-                    next(pieces, None) if is_short else await in_thread(threads, next, pieces, None)
+                    next(pieces, None) if is_quick else await in_thread(threads, next, pieces, None)
                 ):
                     for text in piece:
                         yield Verdict.model_validate_json(text)

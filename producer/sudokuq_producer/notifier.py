@@ -31,7 +31,7 @@ LEASE_SECONDS = 4
 _RENEW_SECONDS, _TICK_SECONDS = 1, 0.25
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 600
 # An answer's body means nothing to us. A short one is read, so that its connection can be kept.
-_BODY_BYTES = 1 << 16
+_ANSWER_BYTES = 1 << 16
 _SECRET = "SUDOKUQ_WEBHOOK_SECRET"
 _HEADERS = {"Content-Type": "application/json", "User-Agent": f"sudokuq/{__version__}"}
 
@@ -51,15 +51,32 @@ class Receiver:
 
     def __init__(self, url: str) -> None:
         try:
-            self._url, self._written = URL(url, encoded=True), url
-            self.host, port = self._url.raw_host or "", self._url.port
+            parsed, self._written = URL(url, encoded=True), url
+            self.host, port = parsed.raw_host or "", parsed.port
             if not (self.host and port and re.fullmatch("(?i)https?://[!-~]+", url)):
                 raise ValueError
         except ValueError:
             raise BadInputError(
                 "the URL must be http://... or https://..., with special characters percent-encoded"
             ) from None
-        self._secret = _secret_from_env()
+        self._url, self._secret, self._headers = (
+            parsed.with_user(None),
+            _secret_from_env(),
+            {**_HEADERS},
+        )
+        if parsed.user or parsed.password:  # aiohttp would send it as Latin-1.
+            login = f"{parsed.user or ''}:{parsed.password or ''}".encode()
+            self._headers["Authorization"] = f"Basic {b64encode(login).decode()}"
+
+    def connections(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            headers=self._headers,
+            timeout=aiohttp.ClientTimeout(ANSWER_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            max_line_size=_ANSWER_BYTES,
+            max_field_size=_ANSWER_BYTES,
+        )
 
     def default_name(self, owner: str | None) -> str:
         host = re.sub(r"[^A-Za-z0-9.-]", "-", self.host.lower())[:60]
@@ -73,12 +90,15 @@ class Receiver:
         )
         headers = {"webhook-id": event_id, "webhook-timestamp": now}
         headers["webhook-signature"] = f"v1,{signature.decode()}"
+        send = partial(http.post, self._url, data=body, headers=headers, allow_redirects=False)
         try:
-            async with http.post(
-                self._url, data=body, headers=headers, allow_redirects=False
-            ) as answer:
+            try:
+                answer = await send()
+            except (aiohttp.ServerDisconnectedError, ConnectionResetError):
+                answer = await send()  # A connection that was kept may just have been closed.
+            async with answer:
                 with suppress(aiohttp.ClientError, TimeoutError):
-                    await answer.content.read(_BODY_BYTES)
+                    await answer.content.read(_ANSWER_BYTES)
         except TimeoutError:
             return Refusal(f"no answer in {ANSWER_SECONDS} s")
         except aiohttp.ClientError as error:  # Its text may hold the URL.
@@ -98,9 +118,8 @@ class Notifier:
         self._renewed_at, self._expired, self._has_work = 0.0, 0, asyncio.Event()
 
     async def run(self) -> NoReturn:
-        timeout = aiohttp.ClientTimeout(ANSWER_SECONDS)
-        jar, notify = aiohttp.DummyCookieJar(), self._session.notify
-        async with aiohttp.ClientSession(headers=_HEADERS, timeout=timeout, cookie_jar=jar) as http:
+        notify = self._session.notify
+        async with self._receiver.connections() as http:
             await self._take(http)  # A wrong name, or a Redis that was never there, ends this.
             notify(f"posting events to {self._receiver.host}, as the notifier {self._name}")
             wake = partial(asyncio.get_running_loop().call_soon_threadsafe, self._has_work.set)
@@ -145,7 +164,7 @@ class Notifier:
         (event, tries, _), event_id = delivery, delivery.event.id
         try:
             threads = self._session.rendering
-            body = delivery.body() if delivery.is_short else await in_thread(threads, delivery.body)
+            body = delivery.body() if delivery.is_quick else await in_thread(threads, delivery.body)
             refusal = await self._receiver.post(http, event_id, body)
         except Exception as error:  # Such as rules that only a newer notifier can read.
             refusal = Refusal(str(error) or type(error).__name__)

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from tests.doors.crowd import open_request
 from tests.support.boards import INVALID, VALID
 from tests.support.deployment import all_gone
 from tests.support.processes import eventually
@@ -16,9 +17,12 @@ def serving(http):
     ]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.sample(2, rest="slow")
-def test_several_processes_serve_are_replaced_and_end_with_their_parent(deploy, ending):
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [(signal.SIGTERM, 0), (signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGHUP, 129)],
+)
+@pytest.mark.sample(4, rest="slow")
+def test_several_processes_serve_are_replaced_and_end_with_their_parent(deploy, ending, status):
     http = deploy().gateway("--workers", 2)
     first, second = eventually(lambda: len(found := serving(http)) == 2 and found)
     for frozen in (first, second):  # Each answers by itself.
@@ -30,8 +34,18 @@ def test_several_processes_serve_are_replaced_and_end_with_their_parent(deploy, 
     eventually(lambda: not first.is_running())
     children = eventually(lambda: len(found := serving(http)) == 2 and found)
     http.process.popen.send_signal(ending)
-    assert http.process.popen.wait(30) == (0 if ending == signal.SIGTERM else -9)
+    assert http.process.popen.wait(30) == status
     eventually(lambda: all_gone(children))
+
+
+def test_a_long_poll_that_was_abandoned_does_not_hold_up_the_end(deploy):
+    deployment = deploy()
+    http, job = deployment.gateway(), deployment.client.submit([VALID])
+    channel = deployment.keys.changes + job.id
+    with open_request(http, f"GET /v1/jobs/{job.id}?wait=50 HTTP/1.1"):
+        eventually(lambda: deployment.redis.admin.pubsub_channels(channel))
+    http.process.popen.terminate()
+    assert (http.process.popen.wait(30), "ERROR" in http.process.log) == (0, False)
 
 
 def test_a_head_without_end_is_cut_off(deploy):

@@ -5,6 +5,8 @@ import gc
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from unittest import mock
 
 import psutil
 import pytest
@@ -148,3 +150,57 @@ def test_a_subscription_ends_soon_after_its_last_waiter_has_left(deploy):
         assert not client._session.reads.postponed
 
     asyncio.run(give_up())
+
+
+def test_threads_that_use_a_closed_client_at_once_share_one_new_session(deploy):
+    client, together = deploy().client, threading.Barrier(8)
+
+    def session(_):
+        together.wait()
+        return client._session
+
+    with ThreadPoolExecutor(8) as threads:
+        for _ in range(50):
+            client.close()
+            assert len({*threads.map(session, range(8))}) == 1
+
+
+def test_closing_an_async_client_stops_an_upload_without_end(deploy):
+    deployment = deploy()
+
+    async def run():
+        with deployment.as_environment():
+            client = AsyncClient()
+        upload = asyncio.create_task(client.submit(repeat(VALID)))
+        await asyncio.to_thread(eventually, deployment.job_keys)
+        await client.close()
+        return await asyncio.gather(upload, return_exceptions=True)
+
+    assert [error.code for error in asyncio.run(run())] == ["unavailable"]
+    assert deployment.job_keys() == []
+
+
+@pytest.mark.parametrize("buffer", [[VALID], [{"board": VALID}], [[*VALID]], generate(1, broken=0)])
+def test_a_submit_takes_its_boards_as_they_were_when_it_began(service, buffer):
+    ones = "1" * 81 if isinstance(buffer, list) else 1
+
+    async def run(boards):
+        with service.as_environment():
+            client = AsyncClient()
+        submit = asyncio.create_task(client.submit(boards))
+        await asyncio.sleep(0)
+        boards[0] = ones
+        return (await client.wait((await submit).id)).valid
+
+    assert [asyncio.run(run(buffer.copy())) for _ in range(5)] == [1] * 5
+
+
+def test_without_a_thread_a_request_fails_and_does_not_hang(deploy, monkeypatch):
+    deployment = deploy()
+    job = deployment.client.submit([VALID])
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", mock.Mock(side_effect=RuntimeError("none left")))
+        with pytest.raises(SudokuqError, match="no thread to call Redis from: none left"):
+            deployment.client.wait(job.id)
+    drain(deployment)
+    assert deployment.client.wait(job.id).valid == 1

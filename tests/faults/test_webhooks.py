@@ -105,12 +105,21 @@ def test_a_url_may_name_an_ipv6_address(monkeypatch, url, host, port):
 
 def test_a_login_in_the_url_is_sent_and_never_shown(deploy, receiver):
     here, receiver.answer = deploy(), lambda event: 500
-    receiver.url = receiver.url.replace("//", "//me:top%20secret@")
+    receiver.url = receiver.url.replace("//", "//me:top%20secret%E2%82%AC@")
     cancelled(here)
     process = receiver.notifier(here)
     eventually(lambda: "did not take" in process.log)
-    assert receiver.posts[0].login == f"Basic {b64encode(b'me:top secret').decode()}"
+    assert receiver.posts[0].login == f"Basic {b64encode('me:top secret€'.encode()).decode()}"
     assert "secret" not in process.log
+
+
+def test_long_headers_and_any_encoding_of_the_answer_are_taken(deploy, receiver):
+    here, headers = deploy(), {"Content-Encoding": "br", "Content-Security-Policy": "a" * 20_000}
+    receiver.answer = lambda event: (200, headers)
+    cancelled(here)
+    receiver.notifier(here)
+    eventually(lambda: receiver.posts and not here.client.status().notifiers[0].pending)
+    assert len(receiver.posts) == 1
 
 
 def test_retry_after_may_be_a_date_or_junk():

@@ -53,7 +53,7 @@ class Channel(kombu_redis.Channel):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # As for a Redis that is away: the worker tries again, and the sweeper says why.
         try:
-            session.ledger.link.look_for_failover()
+            session().ledger.link.look_for_failover()
             self._server = hub_server()
         except UnavailableError as error:
             raise ConnectionError(str(error)) from None

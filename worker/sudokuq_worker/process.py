@@ -17,13 +17,13 @@ settings = Settings.from_env().with_a_server()
 TIME_LIMIT_SECONDS = max(30, 6 * settings.lease_seconds)
 # A task waits one lease for Redis: by then its boards are another worker's. The sweeper is
 # the one that logs outages.
-session = Session(settings, log.debug, outage_seconds=settings.lease_seconds)
-keys = session.ledger.keys
+session = Session(settings, log.debug, outage_seconds=settings.lease_seconds).in_this_process
+keys = session().ledger.keys
 
 
 def hub_server() -> Server:
     """The Redis that has Celery's lists."""
-    return session.in_this_process().ledger.link.master_of(keys.slot)
+    return session().ledger.link.master_of(keys.slot)
 
 
 @dataclass

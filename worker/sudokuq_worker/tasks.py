@@ -72,7 +72,7 @@ class Leases:
     def _renew(self, claim_ids: list[str]) -> None:
         began = time.monotonic()
         with suppress(UnavailableError):  # The sweeper is the one that logs outages.
-            claims.renew(session.renewals, claim_ids, self.seconds)
+            claims.renew(session().renewals, claim_ids, self.seconds)
             self._round_trip = time.monotonic() - began
 
 
@@ -82,7 +82,7 @@ leases = Leases()
 def wake_up(task: Task, job_id: str, number: int) -> None:
     """Claim, check, commit. Whatever goes wrong on the way, the sweeper sends the work again."""
     most, stop_at = 0 if job_id == NO_JOB else CLAIM_SIZE, time.monotonic() + TASK_SECONDS
-    hub, claim_id = session.in_this_process().ledger.hub, task.request.id
+    hub, claim_id = session().ledger.hub, task.request.id
     try:
         with leases.holding(claim_id):
             again = "now"
@@ -100,7 +100,7 @@ def wake_up(task: Task, job_id: str, number: int) -> None:
 
 def _work(claim_id: str, named_chunk: str, most: int, may_return: bool) -> claims.Again:
     """Gives when to claim again."""
-    hub = session.ledger.hub
+    hub = session().ledger.hub
     if not (turn := _patiently(lambda _: hub.next_turn(may_return) if most else hub.any_turn())):
         return "no"
 
@@ -124,7 +124,7 @@ def _work(claim_id: str, named_chunk: str, most: int, may_return: bool) -> claim
 
 
 def _patiently(call: Callable[[Ledger], T]) -> T:
-    return session.call(call, deadline=math.inf).result()
+    return session().call(call, deadline=math.inf).result()
 
 
 @lru_cache(1024)

@@ -200,7 +200,7 @@ class Server:
         try:
             replies = exchange(connection, [ASK_ROLE] * asks_role + commands, self.new_connection)
             self._answered_at = now = time.monotonic()
-            if not 0 < self.quickest_round_trip < now - began:
+            if replies and not 0 < self.quickest_round_trip < now - began:
                 self.quickest_round_trip = now - began
             if asks_role:
                 self._check_role(replies.pop(0))

@@ -73,14 +73,14 @@ class Chunk:
     inbox: str = ""
     lane: Lane = field(init=False)
     size: int = field(init=False)
-    #: Whether it may share a call with others. They should never wait for a long one's bytes.
-    is_short: bool = field(init=False)
+    #: A long one goes by itself, so that others never wait for its bytes.
+    shares_calls: bool = field(init=False)
 
     def __post_init__(self) -> None:
         cells, labels, rules, seal = len(self.cells), len(self.labels), len(self.rules), self.seal
         is_small = cells <= SMALL_JOB_BYTES and rules <= _SMALL_RULES_BYTES
         self.lane = "small" if seal and not self.number and is_small else "bulk"
-        self.is_short = self.lane == "small" and labels <= SMALL_JOB_BYTES
+        self.shares_calls = self.lane == "small" and labels <= SMALL_JOB_BYTES
         self.size = (
             cells + labels + rules + len((seal and seal.metadata) or b"") + CHUNK_OVERHEAD_BYTES
         )

@@ -13,11 +13,11 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from math import inf
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from sudokuq.ledger.keys import CLAIM_SIZE
 from sudokuq.ledger.ledger import Ledger
-from sudokuq.session.batcher import Batcher, Call
+from sudokuq.session.batcher import Batcher, Call, closed
 from sudokuq.session.watcher import Watcher
 from sudokuq.settings import Settings
 
@@ -54,18 +54,20 @@ class Session:
         outage_seconds: float = OUTAGE_SECONDS,
         recheck_seconds: float = RECHECK_SECONDS,
     ) -> None:
-        self.settings, self.notify = settings, Notices(notify)
-        self.recheck_seconds, self._outage_seconds = recheck_seconds, outage_seconds
+        self._another = partial(Session, settings, notify, outage_seconds, recheck_seconds)
+        self._pid, self._successors, self.is_closed = os.getpid(), dict[int, Session](), False
+        self.settings, self.notify, self.recheck_seconds = (
+            settings,
+            Notices(notify),
+            recheck_seconds,
+        )
         #: One waiter asks for all whether any worker is alive, or they would swamp a slow Redis.
         self.next_head_count = 0.0
-        self.open()
-
-    def open(self) -> None:
-        self.ledger = Ledger(self.settings)
+        self.ledger = Ledger(settings)
         #: With connections of its own, so that a sign of life never waits behind a slow call.
-        self.renewals = Ledger(self.settings)
+        self.renewals = Ledger(settings)
         self.watcher = Watcher(self.ledger)
-        batcher = partial(Batcher, self.ledger, self.notify, self._outage_seconds)
+        batcher = partial(Batcher, self.ledger, self.notify, outage_seconds)
         self.submits, self.reads = batcher(CLAIM_SIZE), batcher(CLAIM_SIZE)
         #: For all else, and for what is long, so that small jobs never wait for its bytes.
         self.singles = batcher(1)
@@ -75,27 +77,35 @@ class Session:
         self.rendering = ThreadPoolExecutor(2, "sudokuq-render")
         parts = (self.submits, self.reads, self.singles, self.watcher, self.ledger.link)
         self._closers = [part.close for part in (*parts, self.renewals.link)]
-        if self.settings.is_in_memory:
+        if settings.is_in_memory:
             from sudokuq.ledger.in_memory import InMemoryWorker
 
-            self._closers.append(InMemoryWorker(self.settings).close)
-        self._pid, self.is_closed = os.getpid(), False
+            self._closers.append(InMemoryWorker(settings).close)
 
-    def in_this_process(self) -> Self:
+    def in_this_process(self) -> "Session":
         """A fork copies sockets and locks, but not threads, so a child starts afresh."""
-        if self._pid != os.getpid():
-            self.open()
-        return self
+        return self if self._pid == os.getpid() else self.successor()
+
+    def successor(self) -> "Session":
+        """The one to use instead. Threads that race get the same, and a fork copies no lock."""
+        if (pid := os.getpid()) not in self._successors:
+            another = self._another()
+            if self._successors.setdefault(pid, another) is not another:
+                another.close()
+        return self._successors[pid]
 
     def call(self, call: Callable[[Ledger], T], deadline: float | None = None) -> Call[T]:
         return Call(self.in_this_process().singles, deadline, call)
 
     def close(self) -> None:
-        """Nothing waits from now on: a caller gets its job as it stands, or ClosedError."""
+        """For good. Nothing waits any more: a caller gets its job as it stands, or ClosedError."""
         self.is_closed = True
         for close in self._closers if self._pid == os.getpid() else ():
             close()
 
 
 def in_thread(threads: ThreadPoolExecutor, work: Callable[..., T], *args: object) -> Awaitable[T]:
-    return asyncio.get_running_loop().run_in_executor(threads, work, *args)
+    try:
+        return asyncio.get_running_loop().run_in_executor(threads, work, *args)
+    except RuntimeError:  # They have been shut down.
+        raise closed() from None

@@ -182,10 +182,7 @@ class _Doorbell:
     def _hand_over(self) -> None:
         posted, self._posted = self._posted, []
         for request in posted:
-            try:
-                request.batcher.add(request)
-            except RuntimeError as error:  # No thread can be started.
-                request.finish(error)
+            request.batcher.add(request)
 
     def ring(self, request: Request[Any]) -> None:
         self._finished.append(request)
@@ -282,8 +279,12 @@ class Batcher:
             if self._signals.empty():
                 self._signals.put(None)
         elif self._may_call():  # If not, the end of a call signals again.
-            threading.Thread(target=self._run, name="sudokuq-batcher", daemon=True).start()
-            self._has_thread = True
+            try:
+                threading.Thread(target=self._run, name="sudokuq-batcher", daemon=True).start()
+                self._has_thread = True
+            except RuntimeError as error:
+                for request in () if self._calls else [*self._queue, *self.postponed.copy()]:
+                    request.finish(UnavailableError(f"no thread to call Redis from: {error}"))
 
     def _run(self) -> None:
         while batch := self._next_batch():

@@ -31,12 +31,12 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 
 def records(session: Session, job_ids: Sequence[str]) -> Request[list[JobRecord | None]]:
     for job_id in job_ids:
-        session.in_this_process().watcher.forget(str(job_id))
+        session.watcher.forget(str(job_id))
     return session.call(lambda ledger: jobs.records(ledger, job_ids))
 
 
 def change(session: Session, action: Literal["cancel", "retry"], job_id: str) -> Request[JobRecord]:
-    session.in_this_process().watcher.forget(str(job_id))
+    session.watcher.forget(str(job_id))
     return session.call(lambda ledger: jobs.change(ledger, action, job_id))
 
 
@@ -48,7 +48,7 @@ def delete(session: Session, job_id: str) -> Request[None]:
         with suppress(*[UnknownJobError] * next(tries)):
             jobs.change(ledger, "delete", job_id)
 
-    session.in_this_process().watcher.forget(str(job_id))
+    session.watcher.forget(str(job_id))
     return session.call(call)
 
 
@@ -118,8 +118,8 @@ class NextEvents(Request[events.Page]):
         timeout: float | None,
         limit: int = PAGE_LENGTH,
     ) -> None:
-        super().__init__(session.in_this_process().singles, deadline_in(timeout))
-        self._session, self._after, self._limit = session, after, limit
+        self._session, self._after, self._limit = session.in_this_process(), after, limit
+        super().__init__(self._session.singles, deadline_in(timeout))
         self._owner = keys.checked_owner(owner)
 
     @classmethod

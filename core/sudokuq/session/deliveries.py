@@ -12,7 +12,7 @@ from sudokuq.reports import jsonl
 from sudokuq.reports.plain import timestamp
 from sudokuq.session import Session
 from sudokuq.session.batcher import Request
-from sudokuq.session.results import is_short, rendered
+from sudokuq.session.results import is_quick_to_render, rendered
 from sudokuq.session.watcher import Subscriber
 
 #: The webhook of a job with more boards has no verdicts.
@@ -26,10 +26,10 @@ class Delivery(NamedTuple):
     reading: jobs.Reading | None
 
     @property
-    def is_short(self) -> bool:
+    def is_quick(self) -> bool:
         """Whether an event loop may make its body."""
         return not self.reading or all(
-            is_short(self.reading.job, c) for c in self.reading.chunks.values()
+            is_quick_to_render(self.reading.job, c) for c in self.reading.chunks.values()
         )
 
     def body(self) -> bytes:

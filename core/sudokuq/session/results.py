@@ -27,7 +27,7 @@ FEW_BOARDS = 100
 #: For `Read`: whatever the job's count of checked boards, or only its end.
 AS_IT_STANDS, ONCE_ENDED = -1, inf
 # Some hundred valid boards, or five invalid ones. More take too long for an event loop.
-_SHORT_BYTES = 256
+_QUICK_BYTES = 256
 
 
 class Read(Request[Reading]):
@@ -47,7 +47,7 @@ class Read(Request[Reading]):
         deadline: float | None = None,
         is_long: bool = False,
     ) -> None:
-        self.session = session.in_this_process()
+        self.session = session = session.in_this_process()
         super().__init__(session.singles if is_long else session.reads, deadline)
         self.job_id, self.numbers, self._seen = job_id, numbers, seen
         self._first_recheck = (now := time.monotonic()) + session.recheck_seconds
@@ -125,14 +125,14 @@ def block_of(job: JobRecord, stored: Stored) -> VerdictBlock:
     return block
 
 
-def is_short(job: JobRecord, stored: Stored) -> bool:
+def is_quick_to_render(job: JobRecord, stored: Stored) -> bool:
     """Whether an event loop may render it."""
-    return len(stored.verdicts) + len(stored.labels) + len(job.rules) <= _SHORT_BYTES
+    return len(stored.verdicts) + len(stored.labels) + len(job.rules) <= _QUICK_BYTES
 
 
 def rendered(job: JobRecord, stored: Stored, render: Render[T], only: Only = None) -> Iterator[T]:
     """A chunk's verdicts of these kinds, a piece at a time."""
-    if is_short(job, stored) and (pieces := _remembered(job.rules, stored, render, only)):
+    if is_quick_to_render(job, stored) and (pieces := _remembered(job.rules, stored, render, only)):
         yield from pieces
     else:
         block = block_of(job, stored)

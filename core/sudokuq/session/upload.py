@@ -31,11 +31,13 @@ class Store(Request[Any]):
     _refused_at: float | None = None
     _has_failed = False
 
-    def __init__(self, session: Session, options: SubmitOptions, chunk: Chunk) -> None:
-        self.chunk, self._session, self._options = chunk, session.in_this_process(), options
-        batcher = session.submits if chunk.is_short else session.singles
+    def __init__(self, session: Session, options: SubmitOptions, chunk: Chunk | None) -> None:
+        batcher = session.singles if chunk and not chunk.shares_calls else session.submits
         super().__init__(batcher, deadline_in(options.timeout))
-        if not chunk.number:
+        self._session, self._options = session, options
+        if chunk:
+            self.chunk = chunk
+        if chunk and not chunk.number:
             self._place()
 
     @classmethod
@@ -71,7 +73,7 @@ class Store(Request[Any]):
         chunk, key, session = self.chunk, self._options.key, self._session
         scoped_key = key and keys.scoped_key(key, self._options.owner)
         chunk.job_id = session.ledger.placement.new_job_id(chunk.lane, scoped_key)
-        if chunk.is_short:
+        if chunk.shares_calls:
             chunk.inbox = session.watcher.inbox
 
     def _wait_for_room(self) -> None:
@@ -88,29 +90,26 @@ class Store(Request[Any]):
 
 
 class Submit(Store):
-    """A job whose boards are few and at hand, and so are read and packed with the whole batch.
+    """A job of a few boards, which the batcher packs together with those of other callers.
 
-    If they turn out to be more than one short chunk, it gives their `Chunker`, and stores nothing.
+    If they are more than can share a call, it gives their `Chunker`, and stores nothing.
     """
 
-    def __init__(self, session: Session, options: SubmitOptions, read: Reader) -> None:
-        self._session, self._options, self._reader = session.in_this_process(), options, read
-        Request.__init__(self, session.submits, deadline_in(options.timeout))
-        self.steps = (Submit._read, Submit._pack, Submit._place)
-
-    def _read(self) -> None:
-        self._stream = self._reader()
+    def __init__(self, session: Session, options: SubmitOptions, stream: BoardStream) -> None:
+        super().__init__(session, options, None)
+        stream.batches = list(stream.batches)  # Now, since their owner may go on to change them.
+        self._stream, self.steps = stream, (Submit._pack, Submit._place)
 
     def _pack(self) -> None:
         chunker = Chunker(self._stream, self._session.settings, self._options)
         self.chunk = chunker.first
-        if not self.chunk.is_short:
+        if not self.chunk.shares_calls:
             self.finish(chunker)
 
 
 def submit(session: Session, read: Reader, options: SubmitOptions, is_quick: bool) -> JobRecord:
     """The job, once it is accepted. If the upload stops before that, it is removed."""
-    outcome = Submit(session, options, read).result() if is_quick else None
+    outcome = Submit(session, options, read()).result() if is_quick else None
     return outcome if type(outcome) is JobRecord else _Upload(session, options).run(outcome or read)
 
 
@@ -118,10 +117,10 @@ async def submit_from_loop(
     session: Session, read: Reader, options: SubmitOptions, is_quick: bool
 ) -> JobRecord:
     """The same for an event loop, which leaves a longer upload to a thread."""
-    outcome = await Submit(session, options, read) if is_quick else None
+    outcome = await Submit(session, options, read()) if is_quick else None
     if type(outcome) is JobRecord:
         return outcome
-    upload = _Upload(session.in_this_process(), options)
+    upload = _Upload(session, options)
     try:
         return await in_thread(session.uploading, upload.run, outcome or read)
     finally:
@@ -162,8 +161,14 @@ class _Upload:
         if self._request:
             self._request.finish(closed())
 
-    def _stores(self, chunker: Chunker, first: Chunk) -> Iterator[Store]:
+    def _later(self, chunker: Chunker) -> Iterator[Chunk]:
         for chunk in chunker.later():
+            if self._is_stopped or self._session.is_closed:
+                raise closed()
+            yield chunk
+
+    def _stores(self, chunker: Chunker, first: Chunk) -> Iterator[Store]:
+        for chunk in self._later(chunker):
             chunk.job_id = first.job_id
             yield Store(self._session, self._options, chunk)
 
@@ -181,9 +186,8 @@ class _Upload:
 
         if not (found := call(lambda ledger: uploads.named_by(ledger, key, self._options.owner))):
             return None
-        for _ in chunker.later():
-            if self._is_stopped:
-                raise closed()
+        for _ in self._later(chunker):
+            pass
         if found[1] != chunker.digest:
             raise key_conflict()
         if (job := call(lambda ledger: jobs.records(ledger, found[:1]))[0]) is None:

@@ -149,8 +149,10 @@ class Watcher:
 
     def _start(self) -> None:
         if self._thread is None:
-            self._thread = threading.Thread(target=self._run, name="sudokuq-watcher", daemon=True)
-            self._thread.start()
+            thread = threading.Thread(target=self._run, name="sudokuq-watcher", daemon=True)
+            with suppress(RuntimeError):  # Without it, requests are still sent now and then.
+                thread.start()
+                self._thread = thread
 
     def _open_inbox(self) -> None:
         self._start()

@@ -1,8 +1,6 @@
 """Putting the gateway together."""
 
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -32,17 +30,11 @@ def create_app(
     session = Session(settings, logging.getLogger("sudokuq").debug, OUTAGE_SECONDS, RECHECK_SECONDS)
     gateway = Gateway(session, max_body_bytes, settings.needs_token or allow_listing or not no_auth)
 
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Session]]:
-        yield {"session": session}
-        session.close()
-
     app = FastAPI(
         title="sudokuq",
         version=__version__,
         summary="Submit Sudoku boards, and poll for their verdicts.",
         description="Later releases may add keys, error codes and kinds of unit.",
-        lifespan=lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         docs_url=None,  # Both viewers load their scripts from elsewhere.

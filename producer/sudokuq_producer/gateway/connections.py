@@ -1,4 +1,4 @@
-"""What ASGI has no words for: resetting a connection, bounding a head, and a shutdown's start."""
+"""What ASGI has no words for: resetting a request's connection, and bounding its head."""
 
 import asyncio
 import socket
@@ -25,11 +25,6 @@ class Protocol(AutoHTTPProtocol):  # type: ignore[valid-type,misc]
     def connection_made(self, transport: asyncio.Transport) -> None:
         self.app_state = {**self.app_state, "transport": transport}
         super().connection_made(transport)
-
-    def shutdown(self) -> None:
-        if not self.app_state["session"].is_closed:
-            self.app_state["session"].close()  # Long polls answer now, with what they have.
-        super().shutdown()
 
     def data_received(self, data: bytes) -> None:
         was_in_head = self._head_bytes is not None

@@ -6,6 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from sudokuq.checking import Only, VerdictBlock
+from sudokuq.errors import RedisAwayError
 from sudokuq.ledger.records import JobRecord
 from sudokuq.reports import jsonl
 from sudokuq.reports.findings import pieces
@@ -37,8 +38,8 @@ class Pages(NamedTuple):
     only: Only
     render: Render[bytes]
 
-    async def page(self, cursor: Cursor, limit: int) -> Page:
-        return await in_thread(self.session.rendering, self._read, cursor, limit, MAX_PAGE_BYTES, 0)
+    async def page(self, cursor: Cursor, limit: int, most_bytes: int = MAX_PAGE_BYTES) -> Page:
+        return await in_thread(self.session.rendering, self._read, cursor, limit, most_bytes)
 
     async def download(self, job: JobRecord, header: Header) -> AsyncGenerator[list[bytes], None]:
         """Each page reads its chunk anew: unpacked, it is too large to hold for a slow reader."""
@@ -46,8 +47,11 @@ class Pages(NamedTuple):
         yield [header((await calls.heading(session, job.id)).kept)]
         cursor: Cursor | None = (0, 0)
         while cursor:
-            bounds = (sys.maxsize, DOWNLOAD_MEMORY // 2, inf)
-            page = await in_thread(session.rendering, self._read, cursor, *bounds)
+            try:
+                page = await self.page(cursor, sys.maxsize, DOWNLOAD_MEMORY // 2)
+            except RedisAwayError:  # Waited out here, where it holds none of the few threads.
+                await Read(session, job.id, deadline=inf)
+                continue
             yield page.texts
             # The page may have passed a gap, which no retry fills for us.
             cursor, missed = page.next, page.job.incomplete_error() or missed
@@ -58,12 +62,11 @@ class Pages(NamedTuple):
         if missed and not job.ended:
             raise missed
 
-    def _read(self, cursor: Cursor, verdicts_left: int, bytes_left: int, deadline: float) -> Page:
-        """Waits only to ride out an outage, never for a chunk that is not checked yet."""
+    def _read(self, cursor: Cursor, verdicts_left: int, bytes_left: int) -> Page:
         texts: list[bytes] = []
         for number in range(cursor[0], cursor[0] + MAX_PAGE_CHUNKS):
             wanted = range(number, number + 1)
-            read = Read(self.session, self.job_id, wanted, deadline=deadline, is_long=True)
+            read = Read(self.session, self.job_id, wanted, is_long=True)
             job, chunks, following = read.result()
             for block in (block_of(job, stored) for stored in chunks.values()):
                 positions = block.select(self.only)

@@ -102,7 +102,7 @@ class SubmitQuery(_Query):
         values |= {name.replace("-", "_"): value for name, value in given.items() if "-" in name}
         if more := values.pop("variants", None):
             more = [more] if isinstance(more, str) else more
-            values["variant"] = [*values.get("variant", []), *more]
+            values["variant"] = [*values.get("variant", []), *filter(None, more)]
         return values
 
     @cached_property

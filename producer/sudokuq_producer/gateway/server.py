@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import partial
 from ipaddress import ip_address
 from multiprocessing.process import BaseProcess
+from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp
-from uvicorn.supervisors import Multiprocess
+from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
 
 from sudokuq.allocator import keep_freed_memory, share_freed_memory
 from sudokuq.errors import BadInputError
@@ -23,6 +23,7 @@ from sudokuq.ledger.upkeep import refuse_wrong_url
 from sudokuq.settings import Settings
 from sudokuq_producer.gateway.app import create_app
 from sudokuq_producer.gateway.connections import HEAD_BYTES, Protocol
+from sudokuq_producer.gateway.middleware import Guard
 from sudokuq_producer.terminal import terminal
 
 _BACKLOG = 4096
@@ -71,7 +72,6 @@ def serve(
         workers=workers,
         http=Protocol,
         ws="none",
-        lifespan="on",
         proxy_headers=False,
         log_level="warning",
         access_log=False,  # Ours is off unless asked for, as job ids may be secrets.
@@ -83,19 +83,40 @@ def serve(
     if workers == 1:
         uvicorn.Server(config).run([listener])
     else:
-        Multiprocess(config, [listener]).run()
+        _in_several_processes(config, listener)
 
 
-def _in_a_tuned_process(make_app: Callable[[], ASGIApp]) -> ASGIApp:
+def _in_several_processes(config: uvicorn.Config, listener: socket.socket) -> None:
+    """Signals end it as they end any other command. uvicorn would restart on SIGHUP."""
+    handlers = {number: signal.getsignal(number) for number in SIGNALS}
+    processes = Multiprocess(config, [listener])
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    try:
+        processes.run()
+    finally:
+        processes.terminate_all()
+        processes.join_all()
+
+
+def _in_a_tuned_process(make_app: Callable[[], Guard]) -> Guard:
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     app = make_app()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, partial(_stop, app, signal.getsignal(number)))
     _allow_many_connections()
     keep_freed_memory()
     share_freed_memory()
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # All that exists by now lives as long as the process.
     return app
+
+
+def _stop(app: Guard, shut_down: Any, number: int, frame: object) -> None:
+    """Long polls answer now, with what they have. uvicorn would wait for them."""
+    threading.Thread(target=app.api.state.gateway.session.close).start()
+    shut_down(number, frame)
 
 
 def _end_with(parent: BaseProcess) -> None:

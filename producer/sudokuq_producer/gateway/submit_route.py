@@ -142,7 +142,7 @@ async def _waited_for(
     job, chunks, _ = await read
     if not job.ended or job.total > limits.MAX_INLINE_VERDICTS:
         return job, None
-    if len(chunks) == job.chunks and results.is_short(job, chunks[0]):
+    if len(chunks) == job.chunks and results.is_quick_to_render(job, chunks[0]):
         return job, list(results.rendered(job, chunks[0], plain))
     page = await Pages(session, job.id, None, plain).page((0, 0), job.total)
     return job, None if page.next else page.texts

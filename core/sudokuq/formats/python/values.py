@@ -250,7 +250,8 @@ def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStre
         raise BadInputError(f"{has}; it must be (n, N, N) or (n, N*N), N from 4 to 25")
     if (wanted := rules.fixed_size or size) != size:
         raise BadInputError(f"{has}, but the boards must be {wanted}×{wanted}")
-    notation = in_numbers(size)
+    # A few boards are packed after their caller has gone on, and may have changed them.
+    array, notation = array.copy() if array.size <= _SHORT else array, in_numbers(size)
     if array.dtype.kind != "u" and (array == -1).any():  # Then 0 may be a digit.
         notation = detect_notation(array[:SAMPLE_LENGTH].tolist(), size, None)
     return from_frames(Plan(notation, rules, notations_from(())), binary.frames_of(array))
