@@ -1,6 +1,7 @@
 """Readers that stall or drop out cost a bounded amount, for a bounded time."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from http.client import IncompleteRead
 
 import psutil
@@ -8,9 +9,10 @@ import pytest
 
 from tests.doors.crowd import HUGE_VERDICTS, megabytes, stall
 from tests.doors.test_gateway import NDJSON, ONE, problem
-from tests.support.processes import eventually
+from tests.support.processes import DURABLE, eventually
 
 IMPATIENT = "from sudokuq_producer.gateway import limits; limits.SILENCE_SECONDS = 0.3"
+PATIENT = "from sudokuq_producer.gateway import limits; limits.OUTAGE_SECONDS = 60"
 
 
 def huge_verdicts(http):
@@ -51,6 +53,24 @@ def test_stalled_pages_are_limited_and_leave_room_for_downloads(service, resourc
     whole = http.get(path, headers=NDJSON).content.splitlines()
     assert [line[:15].split(b",")[0] for line in whole] == [b'{"index": %d' % n for n in range(45)]
     assert pages[0].read().startswith(b'{"verdicts": [%b, %b' % tuple(whole[:2]))
+
+
+@pytest.mark.slow
+def test_downloads_that_wait_out_an_outage_hold_up_no_page(own_redis, deploy, run_first, resources):
+    deployment = deploy(own_redis(*DURABLE))
+    deployment.worker()
+    http = deployment.gateway(**run_first(PATIENT))
+    path = huge_verdicts(http)
+    stalled = [resources.enter_context(stall(http, path)) for _ in range(4)]
+    deployment.redis.kill()
+    with ThreadPoolExecutor(len(stalled)) as threads:
+        counts = threads.map(lambda answer: sum(1 for _ in answer), stalled)
+        try:
+            for _ in range(20):
+                assert problem(http.get(path, timeout=10)) == (503, "unavailable")
+        finally:
+            deployment.redis.restart()
+        assert list(counts) == [45] * len(stalled)
 
 
 def test_a_silent_reader_is_cut_off_but_not_one_that_waits_for_a_worker(service, deploy, run_first):
