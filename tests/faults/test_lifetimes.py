@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from sudokuq import AsyncClient, Client, SudokuqError
+from sudokuq.session.batcher import Request
 from tests.ledger.by_hand import claim, drain, finish
 from tests.support.boards import INVALID, VALID, generate
 from tests.support.processes import eventually
@@ -99,6 +100,20 @@ def test_a_client_that_is_dropped_leaves_no_thread_and_no_connection(service, re
     finally:
         gc.enable()
     assert most - before < 100
+
+
+def test_chunks_that_were_sent_or_read_do_not_wait_for_the_garbage_collector(service):
+    def requests():
+        return {id(found) for found in gc.get_objects() if Request in type(found).__mro__}
+
+    gc.disable()
+    try:
+        client, before = service.client, requests()
+        job = client.submit(generate(60_000))
+        assert len(list(client.verdicts(job.id, only="invalid", timeout=30))) > 100
+        eventually(lambda: requests() <= before, 10)
+    finally:
+        gc.enable()
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from math import inf
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeVar
@@ -51,7 +52,8 @@ class Request(Generic[T]):
     #: What has to be done before it is first sent.
     steps: Sequence[Callable[[Any], None]] = ()
     _outcome: T | BaseException = _PENDING
-    _wake: Callable[[Any], object] | None = None
+    #: It must not lead back here: a cycle would keep each chunk until the next garbage collection.
+    _wake: Callable[[], object] | None = None
     #: What an event loop awaits.
     _woken: Any = None
     _outage_ends: float | None = None
@@ -94,15 +96,15 @@ class Request(Generic[T]):
             self._outcome = outcome
             self.batcher.postponed.pop(self, None)
             if self._wake:
-                self._wake(self)
+                self._wake()
 
     def hurry(self) -> None:
         self.batcher.hurry(self)
 
     def result(self) -> T:
         if self._outcome is _PENDING:
-            finished: SimpleQueue[object] = SimpleQueue()
-            self._wake = finished.put
+            finished: SimpleQueue[None] = SimpleQueue()
+            self._wake = partial(finished.put, None)
             try:
                 self.batcher.add(self, may_block=True)
                 while self._outcome is _PENDING:
@@ -116,7 +118,8 @@ class Request(Generic[T]):
     def __await__(self) -> Generator[Any, None, T]:
         if self._outcome is _PENDING:
             doorbell = _Doorbell.of_running_loop()
-            self._woken, self._wake = doorbell.loop.create_future(), doorbell.ring
+            self._woken = doorbell.loop.create_future()
+            self._wake = partial(doorbell.ring, self._woken)
             try:
                 if self._outcome is _PENDING:
                     doorbell.post(self)
@@ -163,7 +166,7 @@ class _Doorbell:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop, self._rung = loop, False
         self._posted: list[Request[Any]] = []
-        self._finished: deque[Request[Any]] = deque()
+        self._finished: deque[asyncio.Future[None]] = deque()
 
     @classmethod
     def of_running_loop(cls) -> "_Doorbell":
@@ -184,8 +187,8 @@ class _Doorbell:
         for request in posted:
             request.batcher.add(request)
 
-    def ring(self, request: Request[Any]) -> None:
-        self._finished.append(request)
+    def ring(self, woken: asyncio.Future[None]) -> None:
+        self._finished.append(woken)
         if not self._rung:
             self._rung = True
             with suppress(RuntimeError):  # The loop has closed.
@@ -194,7 +197,7 @@ class _Doorbell:
     def _open(self) -> None:
         self._rung = False
         while self._finished:
-            if not (woken := self._finished.popleft()._woken).done():
+            if not (woken := self._finished.popleft()).done():
                 woken.set_result(None)
 
 
