@@ -93,7 +93,7 @@ def submit(
         if not local:
             terminal.notice(job.id, prefix="")
         # Only now, so that the reports load while the workers check.
-        from sudokuq_producer.output import collect
+        from sudokuq_producer.collecting import collect
 
         return collect(session, job.id, shown, timeout, lasting=not local)
 
@@ -106,8 +106,8 @@ def submit(
 def result(job: str, wait: bool, timeout: float | None, **options: Any) -> Exit:
     """Print a job's verdicts, as far as they are ready."""
     from sudokuq.session.results import Read
+    from sudokuq_producer.collecting import collect
     from sudokuq_producer.commands.options import take_output_options
-    from sudokuq_producer.output import collect
 
     shown, session = take_output_options(options), open_session()
     with suppress(UnavailableError):  # Collecting rides out an outage, or reports it.
