@@ -59,11 +59,8 @@ class Receiver:
             raise BadInputError(
                 "the URL must be http://... or https://..., with special characters percent-encoded"
             ) from None
-        self._url, self._secret, self._headers = (
-            parsed.with_user(None),
-            _secret_from_env(),
-            {**_HEADERS},
-        )
+        self._url, self._secret = parsed.with_user(None), _secret_from_env()
+        self._headers = dict(_HEADERS)
         if parsed.user or parsed.password:  # aiohttp would send it as Latin-1.
             login = f"{parsed.user or ''}:{parsed.password or ''}".encode()
             self._headers["Authorization"] = f"Basic {b64encode(login).decode()}"

@@ -14,6 +14,7 @@ from tests.support.boards import EXAMPLES, INVALID, SOLVED, VALID, as_text, gene
 from tests.support.deployment import json_lines, sudokuq
 from tests.support.processes import SCRIPTS, environment
 
+SLOW_TO_IMPORT = {"aiohttp", "celery", "fastapi", "numpy", "pyarrow", "pydantic", "redis", "yaml"}
 MIXED = f"{VALID}\n{INVALID}\n{VALID[:80]}\n{SOLVED}\n"
 
 
@@ -193,7 +194,21 @@ def test_a_progress_bar_on_a_terminal(deploy):
 def test_help_is_light_and_has_an_example(command):
     done = sudokuq(*command, env=environment(PYTHONPROFILEIMPORTTIME=1))
     assert "Example: sudokuq" in done.stdout
-    assert not re.search("numpy|redis|pydantic|celery", done.stderr)
+    assert not re.search("|".join(SLOW_TO_IMPORT), done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "used"),
+    [
+        (["check", INVALID], {"numpy"}),
+        (["submit", INVALID, "--wait", "--format", "jsonl"], {"numpy", "redis"}),
+    ],
+)
+def test_a_command_imports_no_large_library_in_vain(service, arguments, used):
+    done = sudokuq(*arguments, env=service.env | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert imported & SLOW_TO_IMPORT == used
 
 
 def test_submitting_plain_text_loads_no_other_reader_and_no_report(deploy):

@@ -19,7 +19,7 @@ from sudokuq.errors import UnavailableError
 from sudokuq.ledger import claims, packing
 from sudokuq.ledger.keys import WAKE_UP_TASK
 from sudokuq.rules.ruleset import VARIANTS
-from sudokuq_worker import sweeper, tasks
+from sudokuq_worker import leases, sweeper
 from sudokuq_worker.celery_app import app
 from sudokuq_worker.self_test import NO_JOB
 
@@ -83,7 +83,7 @@ BREAKAGES = {
 
 app.conf.imports = [__name__]  # For spawned children.
 if limit := os.environ.get("FAULT_LIMIT"):
-    tasks.TIME_LIMIT_SECONDS = sweeper.TIME_LIMIT_SECONDS = float(limit)
+    leases.TIME_LIMIT_SECONDS = sweeper.TIME_LIMIT_SECONDS = float(limit)
 if AT in BREAKAGES:
     BREAKAGES[AT]()
 elif AT == "older":

@@ -150,12 +150,10 @@ class SweeperStep(bootsteps.StartStopStep):  # type: ignore[misc]
         self._sweeper = Sweeper()
         log.info(
             "sudokuq %s worker started: concurrency %d, Redis at %s, queues %s",
-            *(
-                __version__,
-                worker.concurrency,
-                session().ledger.link.address,
-                ", ".join(keys.queues),
-            ),
+            __version__,
+            worker.concurrency,
+            session().ledger.link.address,
+            ", ".join(keys.queues),
         )
         self._sweeper.start()
 

@@ -87,9 +87,8 @@ class JobRecord(NamedTuple):
         return self.state in END_STATES
 
     def done(self, counts: Counts, finished_ms: int) -> "JobRecord":
-        return JobRecord._make(
-            (self.id, "done", *self[2:4], *counts, *self[9:12], finished_ms, *self[13:])
-        )
+        named: dict[str, Any] = counts._asdict()
+        return self._replace(state="done", finished_ms=finished_ms, **named)
 
     def as_dict(self, rules: object = None) -> dict[str, Any]:
         """The job as users see it. `rules` are its rules, for a caller that has them ready."""

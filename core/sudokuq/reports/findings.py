@@ -156,10 +156,8 @@ class Judged(NamedTuple):
     @property
     def written_cells(self) -> list[str]:
         """An invalid board's cells as the input wrote them, with empty text for an empty one."""
-        digits, symbols = (
-            self.outcomes.cells[self.outcomes.invalid.searchsorted(self.row)],
-            self.symbols,
-        )
+        digits = self.outcomes.cells[self.outcomes.invalid.searchsorted(self.row)]
+        symbols = self.symbols
         return [(symbols[d - 1] if symbols else str(d)) if d else "" for d in digits.tolist()]
 
 

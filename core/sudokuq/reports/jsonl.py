@@ -76,11 +76,8 @@ def render_explained(
 
 
 def _explanation(job: JobRules, board: Judged, one_based: bool) -> dict[str, object]:
-    outcomes, row, (status, sentences) = (
-        board.outcomes,
-        board.row,
-        explain(board, one_based, "?ignore="),
-    )
+    outcomes, row = board.outcomes, board.row
+    status, sentences = explain(board, one_based, "?ignore=")
     if board.fault:
         return {"sentences": sentences, "text": board.fault.text}
     more: dict[str, object] = {"board": board.written_cells} if board.finding else {}

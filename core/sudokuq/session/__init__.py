@@ -56,11 +56,8 @@ class Session:
     ) -> None:
         self._another = partial(Session, settings, notify, outage_seconds, recheck_seconds)
         self._pid, self._successors, self.is_closed = os.getpid(), dict[int, Session](), False
-        self.settings, self.notify, self.recheck_seconds = (
-            settings,
-            Notices(notify),
-            recheck_seconds,
-        )
+        self.settings, self.recheck_seconds = settings, recheck_seconds
+        self.notify = Notices(notify)
         #: One waiter asks for all whether any worker is alive, or they would swamp a slow Redis.
         self.next_head_count = 0.0
         self.ledger = Ledger(settings)

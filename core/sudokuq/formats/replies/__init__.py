@@ -1,7 +1,7 @@
 """The final board of a model's reply. Time is linear in its length.
 
 `shapes` finds the reply in an API's output, `thinking` leaves the thinking out, and `searching`
-finds the board in what remains. `prompts` reads what the model was asked.
+finds the board among the `rows` of what remains. `prompts` reads what the model was asked.
 """
 
 import re

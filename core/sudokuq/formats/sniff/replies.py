@@ -9,7 +9,8 @@ from sudokuq.formats.containers.objects import JsonLines, parse_line
 from sudokuq.formats.frame import Container
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.replies import ANSWER_TAG, holds_reply
-from sudokuq.formats.replies.searching import board_in_sentence, every_board, row_of
+from sudokuq.formats.replies.rows import board_in_sentence, row_of
+from sudokuq.formats.replies.searching import every_board
 from sudokuq.formats.replies.thinking import said, times_thought
 from sudokuq.formats.sniff.documents import Documents
 from sudokuq.formats.sniff.fields import GLANCE
