@@ -8,7 +8,6 @@ from typing import NamedTuple
 import psutil
 import redis
 
-from sudokuq.ledger.scripts import load_script
 from tests.support.boards import as_text, generate
 from tests.support.junk import junk
 from tests.support.processes import eventually
@@ -88,14 +87,14 @@ class Faults(WorkerFaults):
 
     def lose_reply(self):
         script = self.random.choice(["submit", "claim", "commit", "sweep"])
-        self.proxy.lose_reply_to(load_script(self.deployment.settings.namespace, script).sha)
+        self.proxy.lose_reply_to(f"\n{script}\r".encode())
 
     def lose_message(self):
         """As if a worker had died between Celery's pop and the claim."""
-        self.redis.admin.brpop(self.deployment.keys.queues, 1)
+        self.redis.admin.brpop(self.deployment.keys.celery_queues, 1)
 
     def send_junk(self):
-        queue = self.random.choice(self.deployment.keys.queues)
+        queue = self.random.choice(self.deployment.keys.celery_queues)
         self.redis.admin.lpush(queue, *junk(self.deployment.folder / "unpickled"))
 
     def kill_producer(self):

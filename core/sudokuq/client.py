@@ -254,7 +254,7 @@ class AsyncClient(_Front):
 
 
 def as_job(record: JobRecord) -> Job:
-    return Job.model_validate(record.as_dict(Rules.as_stored(record.rules)))
+    return Job.model_validate(record.as_dict(Rules.as_stored(record.terms.rules)))
 
 
 def as_event(record: EventRecord) -> Event:

@@ -42,6 +42,14 @@ class UnavailableError(SudokuqError):
 class RedisAwayError(UnavailableError):
     """Redis did not answer, and may well be back in a moment."""
 
+    awaited = "it to come back"
+
+
+class OlderFormatError(RedisAwayError):
+    """What Redis holds has yet to be migrated."""
+
+    awaited = "the migration"
+
 
 class ReplyLostError(RedisAwayError):
     """A call was sent but not answered, so it may have taken effect."""

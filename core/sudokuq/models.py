@@ -233,6 +233,14 @@ class NotifierStatus(_Frozen):
     expired: int
 
 
+class WorkerStatus(_Frozen):
+    """A worker that is consuming."""
+
+    #: None for the holder of an owner's token.
+    host: str | None
+    version: str
+
+
 class QueueStatus(_Frozen):
     """The work of one queue that is not finished yet."""
 
@@ -251,3 +259,4 @@ class ServiceStatus(_Frozen):
     queues: dict[str, QueueStatus]
     warnings: list[str]
     notifiers: list[NotifierStatus] = []
+    worker_details: list[WorkerStatus] = []

@@ -25,6 +25,7 @@ class Settings:
     lease_seconds: float = 2
     max_attempts: int = 5
     max_backlog_mb: float = 256
+    owner_share: float = 0.5
     api_token: str | None = field(default=None, repr=False)
     #: Each owner with one of its tokens.
     api_tokens: tuple[tuple[str, str], ...] = field(default=(), repr=False)
@@ -54,6 +55,7 @@ class Settings:
             lease_seconds=lease,
             max_attempts=int(_number("MAX_ATTEMPTS", cls.max_attempts, 1, 1000, int)),
             max_backlog_mb=_number("MAX_BACKLOG_MB", cls.max_backlog_mb, 0.1, 10**7),
+            owner_share=_number("OWNER_SHARE", cls.owner_share, 0.001, 1),
             api_token=_text("API_TOKEN") or None,
             api_tokens=_named_tokens(),
             upload_lease_seconds=2 * lease if _text("LEASE") else cls.upload_lease_seconds,

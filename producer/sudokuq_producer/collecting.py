@@ -4,7 +4,6 @@ from math import inf
 
 from sudokuq.errors import JobCancelledError, JobFailedError, WaitTimeoutError
 from sudokuq.ledger.records import JobRecord
-from sudokuq.rules.outcomes import Counts
 from sudokuq.session import Session
 from sudokuq.session.results import CHUNKS_PER_READ, Read, block_of, follow
 from sudokuq_producer.commands.options import OutputOptions
@@ -30,7 +29,7 @@ def collect(
         trouble = error
     if not output.needs_all:
         _list_findings(session, job, output)
-    status = output.end(_counts(job), job.total, job_id if lasting else None)
+    status = output.end(job.counts, job.total, job_id if lasting else None)
     if trouble:
         raise trouble
     return status
@@ -39,14 +38,10 @@ def collect(
 def _list_findings(session: Session, job: JobRecord, output: Output) -> None:
     """Read only as far as the text report goes."""
     number = 0
-    while number < job.chunks and output.wants_more(_counts(job)):
+    while number < job.chunks and output.wants_more(job.counts):
         read = Read(session, job.id, range(number, number + 1), deadline=inf, is_long=True)
         if (reading := read.result()).next == number:
             return
         for stored in reading.chunks.values():
             output.verdicts(block_of(job, stored))
         number = reading.next
-
-
-def _counts(job: JobRecord) -> Counts:
-    return Counts(job.valid, job.invalid, job.malformed, job.solved, job.unchecked)

@@ -10,6 +10,7 @@ import pytest
 from celery import Celery
 
 from sudokuq import AsyncClient, SudokuqError, read_boards, validate_many
+from sudokuq.ledger import jobs
 from tests.formats.test_own_rules import SIX, as_jsonl
 from tests.support.boards import SOLVED, VALID, as_lines, generate
 from tests.support.deployment import dumped, json_lines
@@ -133,7 +134,7 @@ def test_mixed_boards_in_many_chunks(deploy):
     job = here.client.submit(boards, rules=rules)
     assert dumped(here.client.verdicts(job.id)) == dumped(validate_many(boards, rules=rules))
     assert (job.rules.size, job.rules.box, len(job.rules.constraints)) == (None, None, 1)
-    assert int(here.redis.admin.hget(here.keys.job + job.id, "chunks")) > 5
+    assert jobs.records(here.ledger, [job.id])[0].chunks > 5
 
 
 @pytest.mark.parametrize(

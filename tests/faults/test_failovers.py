@@ -128,7 +128,7 @@ def test_sentinel_replaces_a_dead_master(own_redis, deploy, tmp_path, resources,
     )
     worker, before = deployment.worker(), round_trip(deployment.client)
     key = deployment.keys.job + before.id
-    eventually(lambda: pair.replica.admin.hget(key, "state") == b"done")
+    eventually(lambda: pair.replica.admin.getrange(key, 0, 3) == b"done")
 
     getattr(pair.master, fault)()
     assert round_trip(deployment.client).invalid == 1

@@ -77,7 +77,7 @@ def test_a_worker_waits_for_a_right_and_harms_nothing(as_user, name, command):
 
 
 @pytest.mark.parametrize(
-    ("rules", "named"), [(["-lpush"], "+lpush"), (["resetkeys", "~sudokuq:job:*"], "~sudokuq:*")]
+    ("rules", "named"), [(["-lpush"], "+lpush"), (["resetkeys", "~sudokuq:3:job:*"], "~sudokuq:*")]
 )
 def test_a_submit_without_a_right_stores_nothing(as_user, rules, named):
     deployment = as_user(*DOCUMENTED, *rules)
@@ -91,6 +91,4 @@ def test_a_submit_without_a_right_stores_nothing(as_user, rules, named):
 
 
 def test_every_command_of_every_script_is_tried():
-    names = [path.stem for path in scripts._FOLDER.glob("*.lua")]
-    used = set().union(*(scripts.load_script("n", name).commands for name in names))
-    assert used == {*rights._READS, *rights._WRITES}
+    assert scripts.script_for("sweep", "n", "").commands == {*rights._READS, *rights._WRITES}

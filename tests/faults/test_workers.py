@@ -120,22 +120,6 @@ def test_one_flaky_worker_refunds_no_attempts(own_redis, deploy, resources, arme
     assert (deployment.client.job(job.id).state, deployment.total("resent")) == ("failed", 1)
 
 
-def test_a_variant_that_a_worker_does_not_know_is_left_to_another(deploy, armed):
-    deployment = deploy(max_attempts=2)
-    client, boards = deployment.client, generate(45_000)
-    newer = [client.submit(some, rules={"variants": ["windoku"]}) for some in ([VALID], boards)]
-    usual = client.submit([VALID])
-    older = deployment.worker(app=FAULTY, FAULT_AT="older", FAULT_FILE=armed)
-    assert client.wait(usual.id, timeout=30).state == "done"
-    for job in newer:
-        said = f"left job {job.id} to a newer worker: this one does not know 'the rule windoku'"
-        eventually(lambda said=said: older.log.count(said) == 1)
-        assert client.job(job.id).state == "queued"
-    deployment.worker()
-    assert [client.wait(job.id, timeout=30).state for job in newer] == ["done"] * 2
-    assert (deployment.total("resent"), "Traceback" in older.log) == (0, False)
-
-
 def test_spawned_children_end_with_a_killed_parent(deploy):
     worker = deploy().worker(2, **MACOS)
     assert len(spawned_children(worker.popen)) == 2
@@ -228,12 +212,12 @@ def test_junk_is_logged_and_dropped(deploy, tmp_path):
     deployment, rubbish = deploy(lease=60), junk(tmp_path / "unpickled")
     odd_limit = message(headers={"id": "x", "task": "sudokuq.validate", "timelimit": ["a", "b"]})
     jobs = [deployment.client.submit([VALID])]
-    for queue in deployment.keys.queues:
+    for queue in deployment.keys.celery_queues:
         deployment.redis.admin.lpush(queue, *rubbish, odd_limit)
     jobs += [deployment.client.submit([VALID] * count) for count in (1, 500)]
     worker = deployment.worker()
     assert [deployment.client.wait(job.id, timeout=30).state for job in jobs] == ["done"] * 3
-    eventually(lambda: not deployment.redis.admin.exists(*deployment.keys.queues))
+    eventually(lambda: not deployment.redis.admin.exists(*deployment.keys.celery_queues))
     eventually(lambda: worker.log.count("dropped junk") == 3 * len(rubbish))
     assert worker.alive
     assert "\x1b" not in worker.log

@@ -1,25 +1,24 @@
-"""A worker's steps, taken one at a time, and a producer's in format 1."""
+"""A worker's steps, taken one at a time."""
 
-import json
 import secrets
-import time
+from dataclasses import replace
 
 from sudokuq.ledger import claims, upkeep
 from sudokuq.ledger.claims import check_claimed
-from sudokuq.ledger.keys import LANES, WAKE_UP_TASK
+from sudokuq.ledger.keys import LANES
 from sudokuq.ledger.partitions import Turn
+from tests.support.processes import eventually
 
 
 def pop(deployment, lane):
-    """What Celery does: the chunk that the oldest wake-up names, if there is one."""
-    raw = deployment.redis.admin.rpop(deployment.hub_keys.queue + lane)
-    return raw and "{}:{}".format(*json.loads(json.loads(raw)["body"])[0])
+    """What Celery does. Says whether there was a wake-up."""
+    return bool(deployment.redis.admin.rpop(deployment.hub_keys.wake_ups + lane))
 
 
-def claim(deployment, named_chunk="", may_return=False):
+def claim(deployment, may_return=False, lease=600):
     ledger = deployment.ledger
     turn = ledger.hub.next_turn(may_return) or Turn(ledger.partitions[0])
-    held = claims.claim(ledger, turn, secrets.token_hex(4), 600, named_chunk, may_return=may_return)
+    held = claims.claim(ledger, turn, secrets.token_hex(4), lease, may_return=may_return)
     ledger.hub.tell()
     return held
 
@@ -60,33 +59,25 @@ def run_out(deployment, name):
 
 def expire_leases(deployment):
     run_out(deployment, "deadlines")
-    run_out(deployment, "format1_leases")
     return sweep(deployment)
 
 
 def drain(deployment):
     """Work for as long as there are wake-ups."""
-    while named := next(filter(None, (pop(deployment, lane) for lane in LANES)), None):
-        finish(deployment, claim(deployment, named))
+    while any(pop(deployment, lane) for lane in LANES):
+        finish(deployment, claim(deployment))
 
 
-def submit_in_format_1(deployment, chunks):
-    """Store a whole job as sudokuq 1.0 does."""
-    admin, keys, job_id = deployment.redis.admin, deployment.keys, chunks[0].job_id
-    now_us = time.time_ns() // 1000
-    record = {"format": 1, "state": "queued", "rules": chunks[0].rules, "created": now_us // 1000}
-    record |= {"ttl": 600_000, "total": chunks[-1].seal.total}
-    admin.hset(keys.job + job_id, mapping=record | dict.fromkeys(("chunks", "open"), len(chunks)))
-    for chunk in chunks:
-        name, lane, ticket = f"{job_id}:{chunk.number}", chunk.lane, now_us + chunk.number
-        admin.hset(keys.job + job_id, f"e{chunk.number}", f"{lane} {chunk.boards} {chunk.size} 0 0")
-        admin.hset(keys.job + job_id, f"l{chunk.number}", chunk.labels)
-        admin.set(keys.cells + name, chunk.cells)
-        admin.zadd(keys.format1_line + lane, {name: ticket})
-        message = {
-            "headers": {"id": f"{name}@{ticket}", "task": WAKE_UP_TASK},
-            "body": f'[["{job_id}",{chunk.number}],{{}},{{}}]',
-        }
-        admin.lpush(deployment.hub_keys.queue + lane, json.dumps(message, separators=(",", ":")))
-        for unit, amount in {"chunks": 1, "boards": chunk.boards, "bytes": chunk.size}.items():
-            admin.hincrby(keys.totals, f"{unit}:{lane}", amount)
+def trim(deployment):
+    """Sweep as a worker whose SUDOKUQ_TTL has passed for every event so far."""
+    ledger, admin = deployment.ledger, deployment.redis.admin
+    ledger.settings = replace(deployment.settings, ttl_seconds=0.001)
+    streams = [partition.keys.events for partition in ledger.partitions]
+    eventually(lambda: sweep(deployment) == [] and not any(map(admin.xlen, streams)))
+    ledger.settings = deployment.settings
+
+
+def move_clock(deployment, seconds):
+    """As if Redis's clock had stepped, or time had passed with nobody there to see it."""
+    for partition in deployment.ledger.partitions:
+        deployment.redis.admin.hincrby(partition.keys.totals, "offset", round(seconds * 1000))

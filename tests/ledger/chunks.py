@@ -2,7 +2,8 @@
 
 from sudokuq.formats.python import stream_of
 from sudokuq.ledger.packing import pack_batch, pack_labels
-from sudokuq.ledger.uploads import Chunk, Seal
+from sudokuq.ledger.records import Terms
+from sudokuq.ledger.uploads import Chunk
 from sudokuq.rules.options import RuleOptions
 from tests.support.boards import INVALID, VALID
 
@@ -11,12 +12,13 @@ _STREAM = stream_of([VALID, INVALID, "?"], RuleOptions())
 (_BATCH,) = _STREAM.batches
 
 
-def chunks_of(job_id, count, key=None, digest="digest", rules=_STREAM.rules.spec):
-    cells, seal = pack_batch(_STREAM.rules, _BATCH), Seal(3 * count, key, digest if key else "")
+def chunks_of(job_id, count, key=None, digest="digest", owner=None):
+    cells = pack_batch(_STREAM.rules, _BATCH)
+    terms = Terms(_STREAM.rules.spec, 600_000, 600_000, owner=owner, key=key)
     return [
         Chunk(
-            *(job_id, rules, 600, number, 3, cells, pack_labels(3 * number, _BATCH.labels)),
-            seal if number == count - 1 else None,
+            *(job_id, terms, number, 3, cells, pack_labels(3 * number, _BATCH.labels)),
+            *((3 * count, digest if key else "") if number == count - 1 else ()),
         )
         for number in range(count)
     ]

@@ -42,7 +42,7 @@ class Ledger(RuleBasedStateMachine):
     def __init__(self, deployment):
         super().__init__()
         self.here, self.ledger, self.admin = deployment, deployment.ledger, deployment.redis.admin
-        self.jobs, self.popped, self.claims = [], [], []
+        self.jobs, self.claims = [], []
         #: The lanes in which a wake-up was lost since the last sweep.
         self.unwoken = set()
 
@@ -50,9 +50,9 @@ class Ledger(RuleBasedStateMachine):
         return self.jobs[pick % len(self.jobs)]
 
     def new_job(self, chunks):
-        key, placement = f"job{len(self.jobs)}", self.ledger.placement
-        name = placement.new_job_id("bulk", scoped_key(key, None))[:2] + key
-        self.jobs.append(Model(name, chunks_of(name, chunks, key=key)))
+        key, owner = f"job{len(self.jobs)}", [None, "a", "b"][len(self.jobs) % 3]
+        name = self.ledger.placement.new_job_id("bulk", scoped_key(key, owner))[:2] + key
+        self.jobs.append(Model(name, chunks_of(name, chunks, key=key, owner=owner)))
         return self.jobs[-1]
 
     @rule(wanted=st.lists(st.tuples(sizes, st.booleans()), min_size=1, max_size=3))
@@ -63,14 +63,7 @@ class Ledger(RuleBasedStateMachine):
             job.stored = count if whole else 1
             chunks += job.chunks[: job.stored]
         for chunk, outcome in zip(chunks, uploads.submit(self.ledger, chunks), strict=True):
-            assert outcome.id == chunk.job_id if chunk.seal else outcome == "stored"
-
-    @precondition(lambda self: len(self.ledger.partitions) == 1)
-    @rule(chunks=sizes)
-    def submit_in_format_1(self, chunks):
-        job = self.new_job(chunks)
-        job.stored = chunks
-        by_hand.submit_in_format_1(self.here, job.chunks)
+            assert outcome.id == chunk.job_id if chunk.total else outcome == "ok"
 
     @precondition(lambda self: self.jobs)
     @rule(pick=any_one, repeat=st.booleans())
@@ -85,28 +78,26 @@ class Ledger(RuleBasedStateMachine):
 
     @rule(lane=lanes)
     def lose_a_wake_up(self, lane):
-        self.popped += filter(None, [by_hand.pop(self.here, lane)])
+        by_hand.pop(self.here, lane)
         self.unwoken.add(lane)
 
     @rule(lane=lanes, times=st.integers(1, 3))
     def double_a_wake_up(self, lane, times):
-        if message := self.admin.lindex(self.here.hub_keys.queue + lane, 0):
-            self.admin.lpush(self.here.hub_keys.queue + lane, *[message] * times)
+        if message := self.admin.lindex(self.here.hub_keys.wake_ups + lane, 0):
+            self.admin.lpush(self.here.hub_keys.wake_ups + lane, *[message] * times)
 
     @rule(lane=lanes, then=st.sampled_from(["holds", "commits", "dies"]))
     def wake_and_claim(self, lane, then):
-        if named := by_hand.pop(self.here, lane):
-            self.popped.append(named)
-            self.claims.append(by_hand.claim(self.here, named))
+        if by_hand.pop(self.here, lane):
+            self.claims.append(by_hand.claim(self.here))
             if then == "commits":
                 by_hand.finish(self.here, self.claims[-1])
             if then == "dies":
                 self.sweep(overdue=True)
 
-    @precondition(lambda self: self.popped)
-    @rule(pick=any_one)
-    def claim_on_a_surplus_wake_up_and_lose_the_reply(self, pick):
-        first = by_hand.claim(self.here, self.popped[pick % len(self.popped)])
+    @rule()
+    def claim_on_a_surplus_wake_up_and_lose_the_reply(self):
+        first = by_hand.claim(self.here)
         self.claims.append(by_hand.repeat(self.here, first))
         assert self.claims[-1].chunks == first.chunks
 
@@ -142,8 +133,8 @@ class Ledger(RuleBasedStateMachine):
     def work_waits_without_a_wake_up_only_until_the_next_sweep(self):
         every_keys = [partition.keys for partition in self.ledger.partitions]
         for lane, keys in product(set(LANES) - self.unwoken, every_keys):
-            if self.admin.exists(keys.line + lane, keys.format1_line + lane):
-                assert self.admin.llen(self.here.hub_keys.queue + lane) > 0
+            if self.admin.exists(keys.turns + lane):
+                assert self.admin.llen(self.here.hub_keys.wake_ups + lane) > 0
 
     @invariant()
     def counts_add_up(self):
@@ -157,11 +148,13 @@ class Ledger(RuleBasedStateMachine):
                     reading.job,
                     sum(len(r.chunks) for r in jobs.read(self.ledger, each)),
                 )
-                assert (record.valid, record.invalid, record.malformed) == (checked,) * 3
+                assert record.counts[:3] == (checked,) * 3
                 assert (record.state == "done") == (record.checked == record.total)
                 assert (record.state == "cancelled") == job.cancelled
-                assert record.ended or record.checked + record.given_up < record.total
-                unchecked += 0 if record.ended else record.total - record.checked - record.given_up
+                entries = self.admin.hkeys(self.here.keys_of(job.id).chunks + job.id)
+                left = record.total - record.checked - 3 * sum(e[:1] == b"g" for e in entries)
+                assert record.ended or left > 0
+                unchecked += 0 if record.ended else left
         if all(job.accepted or job.gone for job in self.jobs):
             assert upkeep.service(self.ledger).backlog("boards") == unchecked
 
@@ -178,6 +171,10 @@ class Ledger(RuleBasedStateMachine):
                     assert found == list(enumerate(STATUSES * len(job.chunks)))
             assert upkeep.service(self.ledger).backlog("bytes") == 0
             assert [key for key in self.here.job_keys() if self.admin.pttl(key) == -1] == []
+            for job in (job for job in self.jobs if job.accepted):
+                jobs.change(self.ledger, "delete", job.id)
+            by_hand.trim(self.here)
+            assert not any(self.admin.exists(p.keys.owners) for p in self.ledger.partitions)
 
 
 @pytest.mark.slow

@@ -1,13 +1,11 @@
 """Events and the index, step by step."""
 
-from dataclasses import replace
-
 import pytest
 
 from sudokuq import SudokuqError
 from sudokuq.ledger import events, jobs, notifiers, uploads
 from sudokuq.ledger.notifiers import Report, Room
-from tests.ledger.by_hand import claim, drain, expire_leases, finish, submit_in_format_1, sweep
+from tests.ledger.by_hand import claim, drain, expire_leases, finish, sweep, trim
 from tests.ledger.chunks import chunks_of
 from tests.support.boards import VALID
 from tests.support.processes import eventually
@@ -39,13 +37,6 @@ def ended(here, **options):
     return [(event.type, event.data.id) for event in here.client.events(timeout=0, **options)]
 
 
-def trim(here):
-    """Sweep as a worker whose SUDOKUQ_TTL has passed for every event so far."""
-    here.ledger.settings = replace(here.settings, ttl_seconds=0.001)
-    eventually(lambda: sweep(here) == [] and not here.redis.admin.xlen(here.keys.events))
-    here.ledger.settings = here.settings
-
-
 def test_each_end_has_one_event_and_a_retried_job_two(here):
     failed = fail(here, owner="a")
     assert [job.id for job in here.client.list_jobs(state="failed", owner="a")] == [failed.id]
@@ -58,13 +49,10 @@ def test_each_end_has_one_event_and_a_retried_job_two(here):
     for _repeated in range(2):
         here.client.cancel(cancelled.id)
     here.client.delete(here.client.submit([VALID]).id)
-    submit_in_format_1(here, chunks_of("old", 1))
-    drain(here)
     assert ended(here) == [
         ("job.failed", failed.id),
         ("job.done", failed.id),
         ("job.cancelled", cancelled.id),
-        ("job.done", "old"),
     ]
     first, second, *_ = here.client.events(timeout=0)
     assert (first.data, first.id != second.id) == (failed, True)
@@ -98,13 +86,13 @@ def test_once_all_has_expired_nothing_of_any_job_is_left(here):
     notifiers.take(here.ledger, "dead", None, [], Room(10, 5), 600)
     trim(here)
     assert [job.id for job in here.client.list_jobs()] == [job.id for job in jobs[:0:-1]]
-    assert admin.zcard(keys.expiries) == 2
+    assert admin.zcard(keys.expiries) == 3
     lasting = {partition.keys.notifiers for partition in here.ledger.partitions}
     admin.delete(*set(here.job_keys()) - lasting)  # As their time to live would.
     admin.zadd(keys.expiries, dict.fromkeys(admin.zrange(keys.expiries, 0, -1), 0))
     sweep(here)
     assert set(here.job_keys()) == lasting
-    assert not admin.exists(keys.index, keys.expiries)
+    assert not admin.exists(keys.index, keys.expiries, keys.owners)
 
 
 def test_a_gap_is_an_error_only_for_those_who_could_have_seen_it(here):
@@ -204,10 +192,10 @@ def test_a_cursor_that_redis_does_not_know_is_no_silent_gap(here):
 def test_ending_a_job_with_long_rules_takes_no_more_room(deploy, own_redis):
     here = deploy(own_redis())
     line = {"type": "palindrome", "cells": [[0, 0]] * 10_000}
-    job = here.client.submit([VALID], rules={"constraints": [line]})
+    here.client.submit([VALID], rules={"constraints": [line]})
 
     def used():
-        names = (here.keys.job + job.id, here.keys.events)
+        names = (*here.job_keys(), here.keys.events)
         return sum(here.redis.admin.memory_usage(name, 0) or 0 for name in names)
 
     before = used()

@@ -1,9 +1,11 @@
+from functools import partial
+
 import pytest
 
 from sudokuq import SudokuqError
-from sudokuq.ledger import jobs, upkeep, uploads
-from sudokuq.ledger.keys import CLAIM_SIZE
-from sudokuq.ledger.records import FORMAT
+from sudokuq.ledger import jobs, migrations, upkeep, uploads
+from sudokuq.ledger.keys import CLAIM_SIZE, FORMAT
+from sudokuq.rules.constraint_types import TYPES
 from sudokuq.rules.ruleset import VARIANTS
 from tests.ledger.by_hand import (
     claim,
@@ -11,12 +13,13 @@ from tests.ledger.by_hand import (
     expire_leases,
     finish,
     jobs_of,
+    move_clock,
     pop,
     run_out,
-    submit_in_format_1,
     sweep,
 )
 from tests.ledger.chunks import STATUSES, chunks_of
+from tests.ledger.stored import snapshot
 from tests.support.boards import INVALID, VALID, generate
 from tests.support.processes import eventually
 
@@ -44,12 +47,7 @@ def served(deployment, claims):
 
 
 def wake_ups(deployment, lane):
-    return deployment.redis.admin.llen(deployment.hub_keys.queue + lane)
-
-
-def named(deployment, job_id):
-    """A cluster has no workers of 1.0, for whom a wake-up names a chunk."""
-    return "any:0" if deployment.hub_keys.tag else f"{job_id}:0"
+    return deployment.redis.admin.llen(deployment.hub_keys.wake_ups + lane)
 
 
 def test_small_jobs_are_claimed_together(here):
@@ -86,12 +84,6 @@ def test_a_flood_of_new_jobs_does_not_starve_a_large_one(here):
     assert order[:30].count("large") == 5
 
 
-def test_the_formats_are_served_in_turn(here):
-    submit_in_format_1(here, chunks_of("old", 3))
-    store(here, "new", 3)
-    assert served(here, 6) == ["new", "old"] * 3
-
-
 def test_the_queues_hold_a_wake_up_for_each_claim_to_come(here):
     uploads.submit(here.ledger, [chunks_of(f"s{at}", 1)[0] for at in range(CLAIM_SIZE + 1)])
     store(here, "bulk", 5)
@@ -115,14 +107,14 @@ def test_a_worker_claims_again_while_work_waits_unless_a_plain_task_does(here):
 def test_a_worker_that_is_asked_back_and_stays_away_is_replaced_by_a_wake_up(here):
     submit(here, 2)
     assert claim(here, may_return=True).again == "soon"
-    (job_id,) = submit(here, 1)
-    assert eventually(lambda: sweep(here) or pop(here, "small")) == named(here, job_id)
+    submit(here, 1)
+    assert eventually(lambda: sweep(here) or pop(here, "small")) is True
 
 
 def test_a_lost_wake_up_is_replaced_and_costs_no_attempt(here):
     (job_id,) = submit(here, 1)
     for _ in range(4):
-        assert pop(here, "small") == named(here, job_id)
+        assert pop(here, "small")
         assert expire_leases(here) == []
     drain(here)
     assert here.client.job(job_id).state == "done"
@@ -142,9 +134,9 @@ def test_a_call_may_hold_a_chunk_twice_and_more_than_there_is_room_for(deploy, s
     here = deploy(server, max_backlog_mb=0.1)
     twice, many = chunks_of("twice", 1) * 2, chunks_of("many", 120)
     outcomes = uploads.submit(here.ledger, twice + many)
-    stored = outcomes.count("stored")
+    stored = outcomes.count("ok")
     assert outcomes[0] == outcomes[1]
-    assert outcomes[2:] == ["stored"] * stored + ["no_room"] * (120 - stored)
+    assert {outcome.code for outcome in outcomes[2 + stored :]} == {"backlog_full"}
     assert here.client.status().waiting_boards == 3 + 3 * stored
 
 
@@ -155,14 +147,45 @@ def test_a_commit_ends_a_claim_of_mixed_rules(here):
     assert not here.redis.admin.exists(here.keys.claims)
 
 
+def sweep_after(here, seconds):
+    """By a worker that has lived through that time. Gives what happened."""
+    move_clock(here, seconds)
+    heartbeat = upkeep.Heartbeat("w", 0, {0: 0}, shortest_gap_seconds=1)
+    return [event for event, _ in upkeep.sweep(here.ledger, heartbeat).events]
+
+
+def seconds_until(here, event):
+    return next(tick / 2 for tick in range(1, 200) if event in sweep_after(here, 0.5))
+
+
 def test_an_upload_outlives_outages_that_follow_each_other(here):
     uploads.submit(here.ledger, chunks_of("half", 2)[:1])
-    admin, heartbeat = here.redis.admin, upkeep.Heartbeat("w", 0, {0: 0}, 30)
-    now = upkeep.sweep(here.ledger, heartbeat).now_ms[0]
-    first = {"run_began": now - 200_000, "gap_ended": now - 100_000, "swept": now - 99_000}
-    admin.hset(here.keys.totals, mapping=first)
-    admin.zadd(here.keys.uploads, {"half": now - 150_000})
-    assert upkeep.sweep(here.ledger, heartbeat).events == []
+    assert [sweep_after(here, seconds) for seconds in (0, 5000, 5000, 5000)] == [[]] * 4
+
+
+def test_workers_that_are_always_late_still_recover_a_claim(here):
+    submit(here, 1)
+    claim(here, lease=2)
+    assert ["resent"] in [sweep_after(here, 5) for _ in range(3)]
+
+
+@pytest.mark.parametrize("step", [-40, 40])
+def test_a_dead_workers_boards_wait_no_longer_after_a_step_of_the_clock(here, step):
+    submit(here, 1)
+    sweep_after(here, 0)
+    claim(here, lease=2)
+    assert (sweep_after(here, 0), sweep_after(here, step)) == ([], [])
+    assert 0.5 <= seconds_until(here, "resent") <= 3
+
+
+def test_an_upload_outlives_a_stall_and_a_step_back_of_the_clock(deploy, server):
+    here, (first, second, _) = deploy(server), chunks_of("live", 3)
+    uploads.submit(here.ledger, [first])
+    assert (sweep_after(here, 0), sweep_after(here, 2)) == ([], [])
+    move_clock(here, -60)
+    uploads.keep(here.ledger, "live")
+    assert (sweep_after(here, 0), uploads.submit(here.ledger, [second])) == ([], ["ok"])
+    assert 9 <= seconds_until(here, "abandoned") <= 12
 
 
 def test_a_failed_job_stays_failed_and_expires_whole(here):
@@ -189,7 +212,7 @@ def test_a_large_job_stops_at_once_and_is_cleared_in_steps(here, action, finishe
     if finisher == "the caller":
         jobs.change(here.ledger, action, "large")
     else:
-        assert here.ledger.run(held.partition, action, id="large")[1] == 1
+        assert here.ledger.run(held.partition, action, id="large")[0] == 1
         finish(here, held)
         assert claim(here).chunks == []
     (job,) = here.client.jobs(["large"])
@@ -199,7 +222,8 @@ def test_a_large_job_stops_at_once_and_is_cleared_in_steps(here, action, finishe
     assert here.client.status().backlog_bytes == 0
     expire_leases(here)
     lasting = [key for key in here.job_keys() if here.redis.admin.pttl(key) == -1]
-    assert (lasting, len(here.job_keys())) == ([], 0 if action == "delete" else 1)
+    boards = [key for key in here.job_keys() if key.startswith(here.keys.boards)]
+    assert (lasting, boards, bool(here.job_keys())) == ([], [], action == "cancel")
 
 
 def test_a_large_retry_ends_only_after_all_its_chunks(deploy, server):
@@ -207,7 +231,7 @@ def test_a_large_retry_ends_only_after_all_its_chunks(deploy, server):
     store(here, "large", 100)
     served(here, 100)
     assert expire_leases(here)[-1] == ("failed", "large")
-    assert here.ledger.run(here.ledger.partitions[0], "retry", id="large")[1] == 1
+    assert here.ledger.run(here.ledger.partitions[0], "retry", id="large")[0] == 1
     here.ledger.hub.tell()
     drain(here)
     assert here.client.job("large").state == "running"
@@ -235,50 +259,23 @@ def test_a_done_job_with_an_evicted_chunk_is_unknown(here, kind):
 
 
 def test_a_newer_format_is_named_and_left_alone(here):
-    held_id, held = submit(here, 1)[0], claim(here)
-    waiting_id, ours = submit(here, 2)
-    admin, keys = here.redis.admin, [here.keys.job + held_id, here.keys.job + waiting_id]
-    for key in keys:
-        admin.hset(key, "format", FORMAT + 1)
-    before = list(map(admin.hgetall, keys))
-    for call in (here.client.job, here.client.cancel, here.client.retry, here.client.delete):
-        with pytest.raises(SudokuqError, match="newer sudokuq"):
-            call(waiting_id)
-    assert expire_leases(here) == []
-    finish(here, held._replace(id="another"))
-    taken = claim(here)
-    assert (jobs_of(taken), taken.set_aside) == ([ours], [(waiting_id, f"format {FORMAT + 1}")])
-    assert list(map(admin.hgetall, keys)) == before
+    (job_id,), held, client = submit(here, 1), claim(here), here.client
+    for partition in here.ledger.partitions:
+        here.redis.admin.set(partition.keys.version, FORMAT + 1)
+    before = snapshot(here)
+    calls = [partial(call, job_id) for call in (client.job, client.cancel, client.delete)]
+    calls += [partial(step, here) for step in (claim, sweep)]
+    calls += [partial(finish, here, held), partial(submit, here, 1), client.status]
+    calls += [lambda: list(client.list_jobs()), lambda: migrations.migrate(here.ledger, print)]
+    for call in calls:
+        with pytest.raises(SudokuqError, match=f"a newer sudokuq, in format {FORMAT + 1}"):
+            call()
+    assert snapshot(here) == before
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_an_unknown_variant_waits_aside_for_a_worker_that_knows_it(here, monkeypatch, version):
-    chunks = chunks_of("newer", 1, rules="9 3x3 windoku")
-    submit_in_format_1(here, chunks) if version == 1 else uploads.submit(here.ledger, chunks)
-    with monkeypatch.context() as older:
-        older.setattr("sudokuq.rules.options.VARIANTS", VARIANTS.keys() - {"windoku"})
-        assert claim(here).set_aside == [("newer", "the rule windoku")]
-        assert (claim(here).set_aside, expire_leases(here), pop(here, "small")) == ([], [], None)
-        status = here.client.status()
-        assert (status.waiting_boards, "need a newer worker" in status.warnings[-1]) == (3, True)
-    sweep(here)
-    drain(here)
-    assert here.client.job("newer").state == "done"
-
-
-def test_a_type_that_only_a_late_board_has_is_left_to_a_worker_that_knows_it(
-    deploy, server, monkeypatch
-):
-    here = deploy(server, max_backlog_mb=0.1, lease=600)
-    late = {"board": VALID, "rules": {"constraints": [{"type": "renban", "cells": [[0, 0]]}]}}
-    job = here.client.submit([*[VALID] * 400, late])
-    with monkeypatch.context() as older:
-        older.setattr("sudokuq.rules.options.TYPES", {"cage": None})
-        assert set(claim(here).set_aside) == {(job.id, "the rule renban")}
-    for _chunk in range(2):
-        sweep(here)
-        drain(here)
-    assert here.client.job(job.id).valid == 401
+def test_a_new_kind_of_rule_needs_a_new_format():
+    """Or workers of two releases would share a store, and the older could not check every job."""
+    assert (FORMAT, len(VARIANTS), len(TYPES)) == (3, 6, 18)
 
 
 @pytest.mark.parametrize("state", ["waiting", "claimed"])
@@ -300,11 +297,12 @@ def test_only_an_outage_refunds_an_attempt(deploy, server, others_swept, lived_t
     here = deploy(server, lease=600, max_attempts=1)
     submit(here, 1)
     claim(here)
-    long_ago = upkeep.sweep(here.ledger, upkeep.Heartbeat("other", 0, {}, 2**40)).now_ms[0] - 60_000
-    if not others_swept:
-        here.redis.admin.hset(here.keys.totals, "swept", long_ago)
+    last = upkeep.sweep(here.ledger, upkeep.Heartbeat("other", 0, {}, 2**40)).now_ms[0]
+    move_clock(here, 0 if others_swept else 60)
     run_out(here, "deadlines")
-    heartbeat = upkeep.Heartbeat("w", 0, {0: long_ago} if lived_through else {}, 30)
+    heartbeat = upkeep.Heartbeat(
+        "w", 0, {0: last - 60_000 * others_swept} if lived_through else {}, 30
+    )
     assert upkeep.sweep(here.ledger, heartbeat).events[0][0] == event
 
 

@@ -59,8 +59,8 @@ def test_pods_are_restricted_and_write_only_to_tmp(name):
 @pytest.mark.parametrize(
     ("folder", "kind", "queues"),
     [
-        ("deploy", "redis", Keys(Settings().namespace).queues),
-        ("deploy/cluster", "redis-cluster", Keys(Settings().namespace, HUB_TAG).queues[:2]),
+        ("deploy", "redis", Keys(Settings().namespace).celery_queues),
+        ("deploy/cluster", "redis-cluster", Keys(Settings().namespace, HUB_TAG).celery_queues[:2]),
     ],
 )
 def test_the_autoscaler_watches_every_queue_of_a_real_deployment(folder, kind, queues):

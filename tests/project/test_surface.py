@@ -71,7 +71,7 @@ def http_surface():
             yield from (f"{route} {p['in']} {p['name']}" for p in operation.get("parameters", []))
     for name, schema in spec["components"]["schemas"].items():
         yield from (f"json {name}.{key}" for key in schema.get("properties", []))
-    metrics = render_metrics(ServiceRecord(0, 0, [], {})).decode().splitlines()
+    metrics = render_metrics(ServiceRecord([], 0, [], {}, [], None)).decode().splitlines()
     yield from (f"metric {line.split()[2]}" for line in metrics if line.startswith("# TYPE"))
 
 

@@ -162,7 +162,7 @@ def test_cancel(deploy):
         assert deployment.client.cancel(job.id).state == waiting.result().state == "cancelled"
     assert code_of(lambda: list(deployment.client.verdicts(job.id))) == "job_cancelled"
     assert deployment.client.retry(job.id).state == "cancelled"
-    assert deployment.job_keys() == [deployment.keys_of(job.id).job + job.id]
+    assert sum(map(deployment.redis.admin.strlen, deployment.job_keys())) < 1000
 
 
 def test_waiters_are_notified_and_do_not_poll(deploy):

@@ -132,5 +132,5 @@ class Deployment(ExitStack):
         found = {key.decode() for key in self.redis.admin.keys(f"{self.settings.namespace}*")}
         for keys in (partition.keys for partition in self.ledger.partitions):
             found -= {keys.totals, keys.workers, keys.events, keys.trimmed}
-            found -= {keys.index, keys.expiries}
-        return sorted(found - {self.hub_keys.totals, self.hub_keys.standings})
+            found -= {keys.index, keys.expiries, keys.version, keys.owners}
+        return sorted(found - {self.hub_keys.totals, self.hub_keys.loads, self.hub_keys.version})

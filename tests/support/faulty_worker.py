@@ -1,7 +1,7 @@
 """Our worker, with a fault wrapped around it: `celery -A tests.support.faulty_worker worker`.
 
 FAULT_AT     `claim` (after Celery's pop), `commit` (after the claim), `poison`,
-             `older` (it does not know the variant `diagonal`), or one of BREAKAGES
+             `migration` (after each step of one), or one of BREAKAGES
 FAULT        the signal to raise, or `hang`; FAULT_ON says whether in the `child` or whole `worker`
 FAULT_LIMIT  the seconds after which a silent child is ended, if not the usual
 FAULT_FILE   the fault strikes while this file exists; at `claim` and `commit`, it removes it
@@ -16,12 +16,10 @@ from billiard import current_process
 from celery import current_app, signals
 
 from sudokuq.errors import UnavailableError
-from sudokuq.ledger import claims, packing
+from sudokuq.ledger import claims, migrations, packing
 from sudokuq.ledger.keys import WAKE_UP_TASK
-from sudokuq.rules.ruleset import VARIANTS
 from sudokuq_worker import leases, sweeper
 from sudokuq_worker.celery_app import app
-from sudokuq_worker.self_test import NO_JOB
 
 AT, ARMED = os.environ["FAULT_AT"], Path(os.environ["FAULT_FILE"])
 
@@ -38,10 +36,18 @@ def strike():
 
 def once_before(method):
     def wrapped(*arguments):
-        if ARMED.exists() and f"{NO_JOB}:0" not in arguments:
+        if ARMED.exists() and "self-test" not in str(arguments[1:3]):
             ARMED.unlink()
             strike()
         return method(*arguments)
+
+    return wrapped
+
+
+def after_each(step):
+    def wrapped(*arguments):
+        if step(*arguments) is not None:
+            strike()
 
     return wrapped
 
@@ -86,8 +92,8 @@ if limit := os.environ.get("FAULT_LIMIT"):
     leases.TIME_LIMIT_SECONDS = sweeper.TIME_LIMIT_SECONDS = float(limit)
 if AT in BREAKAGES:
     BREAKAGES[AT]()
-elif AT == "older":
-    del VARIANTS["windoku"]
+elif AT == "migration":
+    migrations.step = after_each(migrations.step)
 elif AT == "poison":
     packing.check = dies_on_nines(packing.check)
 else:

@@ -55,5 +55,5 @@ def junk(canary):
         message(headers={"id": ["x"], "task": "sudokuq.validate"}),
         message(headers={"id": "x", "task": "sudokuq.validate", "eta": "soon"}),
         message(headers={"id": "x", "task": "celery.chord_unlock"}),
-        message('[[1,"x"],{},{}]', headers={"id": "x", "task": "sudokuq.check_chunk"}),
+        message('["x",{},{}]'),
     ]

@@ -124,7 +124,7 @@ def test_region_maps_do_not_pile_up_in_a_worker():
     def memory_after(jobs):
         for _ in range(jobs):
             spec = RuleOptions.checked(regions=random_regions(9, random)).resolve(9).spec
-            assert len(list(check_claimed([Claimed("job:0", 2, spec, bytes(42))]))) == 1
+            assert len(list(check_claimed([Claimed("job:0", spec.encode(), bytes(42))]))) == 1
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()

@@ -94,7 +94,7 @@ app.conf.update(
     accept_content=["json"],
     task_serializer="json",
     result_serializer="json",
-    task_queues=[Queue(name, no_declare=True) for name in keys.queues],
+    task_queues=[Queue(name, no_declare=True) for name in keys.celery_queues],
     task_default_queue=keys.tasks,
     # One process for each core that the affinity and the container's CPU limit allow.
     worker_concurrency="auto",

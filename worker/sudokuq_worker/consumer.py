@@ -18,7 +18,7 @@ from sudokuq.ledger.connections import DemotedError, open_pool
 from sudokuq.ledger.failures import redirection
 from sudokuq.ledger.server import Server
 from sudokuq.session.batcher import RETRY_SECONDS
-from sudokuq_worker.process import contact, hub_server, keys, log, session, sweep_now
+from sudokuq_worker.process import contact, hub_server, log, session, sweep_now
 from sudokuq_worker.screening import JunkError, screen
 
 _ELSEWHERE = "the slot of Celery's lists is elsewhere"
@@ -71,7 +71,8 @@ class Channel(kombu_redis.Channel):  # type: ignore[misc]
             raise UnavailableError("the Redis user lacks rights")
         if rights.PRIORITIES in lost:  # One forbidden key would fail every request for work.
             self.priority_steps = [0]
-        self.client.delete(keys.probe)  # Fails on a replica.
+        ledger = session().ledger
+        ledger.run(ledger.hub.place, "probe")
 
     def drop_dead_poll(self) -> None:
         """Hang up on a request for work that stays unanswered while Redis answers the sweeper.

@@ -37,7 +37,8 @@ def screen(raw: bytes, queue: str) -> bytes:
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise JunkError(f"it is not a Celery message ({type(error).__name__})") from None
     if headers["task"] == WAKE_UP_TASK:
-        headers["id"] = uuid4().hex  # Wake-ups are all alike, and the task's id names its claim.
+        # Wake-ups are all alike, and the task's id names its claim.
+        headers, body = {"task": WAKE_UP_TASK, "id": uuid4().hex}, [[], {}, {}]
     return json.dumps(
         {
             "headers": headers,
@@ -75,10 +76,7 @@ def _open(message: Any) -> tuple[dict[str, Any], list[Any]]:
         raise JunkError(f"it calls the unknown task {headers['task'][:60]!r}{advice}")
     for moment in filter(None, (headers.get("eta"), headers.get("expires"))):
         datetime.fromisoformat(moment)
-    sound = headers["id"] and isinstance(args, list) and isinstance(kwargs or {}, dict)
-    if not sound or (
-        headers["task"] == WAKE_UP_TASK and (list(map(type, args)) != [str, int] or kwargs)
-    ):
+    if not (headers["id"] and isinstance(args, list) and isinstance(kwargs or {}, dict)):
         raise JunkError("its id or its arguments are wrong")
     return headers, [args, kwargs or {}, _typed(workflow or {}, _WORKFLOW)]
 

@@ -21,7 +21,6 @@ from sudokuq.errors import SudokuqError
 from sudokuq.ledger.keys import WAKE_UP_TASK
 from sudokuq_worker.process import log, sweep_now
 
-NO_JOB = "self-test"
 _TICK_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
 # Time to replace a child that a poisonous chunk has killed.
@@ -97,8 +96,8 @@ class Trial(Request):  # type: ignore[misc]
 
     def __init__(self, app: Any) -> None:
         message = Message(
-            json.dumps([[NO_JOB, 0], {}, {}]),
-            headers={"id": f"{NO_JOB}-{uuid4().hex}", "task": WAKE_UP_TASK},
+            json.dumps([[0], {}, {}]),
+            headers={"id": f"self-test-{uuid4().hex}", "task": WAKE_UP_TASK},
             content_type="application/json",
             content_encoding="utf-8",
         )

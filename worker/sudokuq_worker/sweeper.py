@@ -6,9 +6,7 @@ leader to lose.
 
 import math
 import os
-import secrets
 import signal
-import socket
 import threading
 import time
 from collections.abc import Collection
@@ -20,7 +18,7 @@ from celery.worker import state
 
 from sudokuq import __version__
 from sudokuq.errors import UnavailableError
-from sudokuq.ledger import upkeep
+from sudokuq.ledger import migrations, upkeep
 from sudokuq.ledger.keys import WAKE_UP_TASK
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.upkeep import redis_warnings
@@ -74,7 +72,7 @@ class Sweeper(threading.Thread):
     def __init__(self) -> None:
         super().__init__(name="sweeper", daemon=True)
         self._ledger = Ledger(settings)
-        self._worker = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self._worker = upkeep.new_worker_name()
         self._stopping = False
         self._previous_ms: dict[int, int] = {}
         #: How long the last sweep took. A slow link spaces sweeps out by this much.
@@ -82,11 +80,13 @@ class Sweeper(threading.Thread):
         self._holding_at = -math.inf
         self._silent_children = SilentChildren()
         self._away = False
-        self._advised = False
+        self._advised = self._is_migrated = False
 
     def run(self) -> None:
         while not self._stopping:
             try:
+                # A shard that is away has its turn later.
+                self._is_migrated = self._is_migrated or migrations.migrate(self._ledger, log.info)
                 while self._sweep().more and not self._stopping:
                     pass
             except UnavailableError as error:
@@ -153,7 +153,7 @@ class SweeperStep(bootsteps.StartStopStep):  # type: ignore[misc]
             __version__,
             worker.concurrency,
             session().ledger.link.address,
-            ", ".join(keys.queues),
+            ", ".join(keys.celery_queues),
         )
         self._sweeper.start()
 

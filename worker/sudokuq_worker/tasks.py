@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any, TypeVar
 
 from celery import Task
@@ -16,7 +15,6 @@ from sudokuq.ledger.keys import CLAIM_SIZE
 from sudokuq.ledger.ledger import Ledger
 from sudokuq_worker.leases import leases
 from sudokuq_worker.process import log, session
-from sudokuq_worker.self_test import NO_JOB
 
 T = TypeVar("T")
 # How long small jobs may gather for a task that is asked back soon.
@@ -25,26 +23,25 @@ GATHER_SECONDS = 0.004
 TASK_SECONDS = 0.25
 
 
-def wake_up(task: Task, job_id: str, number: int) -> None:
+def wake_up(task: Task, most: int = CLAIM_SIZE) -> None:
     """Claim, check, commit. Whatever goes wrong on the way, the sweeper sends the work again."""
-    most, stop_at = 0 if job_id == NO_JOB else CLAIM_SIZE, time.monotonic() + TASK_SECONDS
-    hub, claim_id = session().ledger.hub, task.request.id
+    hub, claim_id, stop_at = session().ledger.hub, task.request.id, time.monotonic() + TASK_SECONDS
     try:
         with leases.holding(claim_id):
             again = "now"
             while again != "no":
                 if again == "soon":
                     time.sleep(GATHER_SECONDS)
-                again = _work(claim_id, f"{job_id}:{number}", most, time.monotonic() < stop_at)
+                again = _work(claim_id, most, time.monotonic() < stop_at)
     except SudokuqError as error:
-        if job_id != NO_JOB:
+        if most:
             log.warning("left a claim to the sweeper: %s", error)
         raise  # For the self-test to see.
     finally:
         hub.tell(leaving=True)
 
 
-def _work(claim_id: str, named_chunk: str, most: int, may_return: bool) -> claims.Again:
+def _work(claim_id: str, most: int, may_return: bool) -> claims.Again:
     """Gives when to claim again."""
     hub = session().ledger.hub
     if not (turn := _patiently(lambda _: hub.next_turn(may_return) if most else hub.any_turn())):
@@ -52,15 +49,11 @@ def _work(claim_id: str, named_chunk: str, most: int, may_return: bool) -> claim
 
     def take(ledger: Ledger) -> claims.Claim | None:
         with suppress(PartitionAwayError):  # Other partitions may have work.
-            return claims.claim(
-                ledger, turn, claim_id, leases.seconds, named_chunk, most, may_return
-            )
+            return claims.claim(ledger, turn, claim_id, leases.seconds, most, may_return)
         return None
 
     if (claim := _patiently(take)) is None:
         return "now" if may_return else "no"
-    for job_id, unknown in claim.set_aside:
-        _warn_once(job_id, unknown)
     with leases.computing(claim_id):
         finished = claims.check_claimed(claim.chunks)
     if finished:
@@ -71,11 +64,6 @@ def _work(claim_id: str, named_chunk: str, most: int, may_return: bool) -> claim
 
 def _patiently(call: Callable[[Ledger], T]) -> T:
     return session().call(call, deadline=math.inf).result()
-
-
-@lru_cache(1024)
-def _warn_once(job_id: str, unknown: str) -> None:
-    log.warning("left job %s to a newer worker: this one does not know %r", job_id, unknown)
 
 
 def validate(board: Any, rules: dict[str, Any] | str | None = None) -> dict[str, Any]:

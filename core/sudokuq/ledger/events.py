@@ -1,4 +1,4 @@
-"""Reading the events that say how jobs ended. lua/shared/events.lua describes the stream.
+"""Reading the events that say how jobs ended. lua/reading.lua describes the stream.
 
 Each partition has a stream, and a cursor holds a place in each, with dots between them.
 """
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sudokuq.errors import BadInputError, EventsLostError, unless_error
 from sudokuq.ledger import jobs, keys
 from sudokuq.ledger.ledger import Ledger
-from sudokuq.ledger.records import JobRecord, moment
+from sudokuq.ledger.records import JobRecord, described, moment
 
 #: In the place of a job's id, it names the channel that is told of every event.
 ANY_EVENT = ":events"
@@ -89,14 +89,12 @@ def _places(cursor: str | None, partitions: int) -> list[str]:
 
 
 def parse(entry: Sequence[Any], cursor: str = "") -> EventRecord:
-    place, (_, of, _, record) = entry
-    values = [line or None for line in record.split(b"\n")]
-    job = JobRecord.parse(of.split()[0].decode(), [*values, None, None])
+    place, (_, text) = entry
+    job_id, record = text.split(b" ", 1)
+    job = described(job_id, record, record.rpartition(b"\n")[2] + b"\n\t\n")
     return EventRecord(place.decode(), cursor, unless_error(job))
 
 
 def completed(event: EventRecord, live: JobRecord | None) -> EventRecord:
     """The key and the metadata are the user's own, so they are kept only with the job."""
-    if live is None:
-        return event
-    return event._replace(job=event.job._replace(key=live.key, metadata=live.metadata))
+    return event._replace(job=event.job._replace(terms=live.terms)) if live else event

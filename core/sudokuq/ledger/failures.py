@@ -6,6 +6,7 @@ from redis import exceptions
 
 from sudokuq.errors import (
     DeniedError,
+    OlderFormatError,
     ReadOnlyError,
     RedisAwayError,
     ReplyLostError,
@@ -13,6 +14,7 @@ from sudokuq.errors import (
     WrongKindError,
 )
 from sudokuq.ledger.connections import DemotedError
+from sudokuq.ledger.keys import FORMAT
 
 _DENIED_IN_SCRIPT = re.compile("The user executing the script|ACL failure in script")
 _REDIRECTIONS: dict[type, str] = {
@@ -54,6 +56,8 @@ def refused(address: str, reply: Exception) -> UnavailableError:
     """Redis answered a command with an error."""
     if "unauthenticated" in str(reply):  # Redis will not even read a long command then.
         return unreachable(address, exceptions.AuthenticationError())
+    if stored := re.search(r"\bFORMAT (\d+)$", str(reply)):
+        return wrong_format(address, int(stored[1]))
     if str(reply).startswith("BUSY"):
         return RedisAwayError(f"Redis at {address} is not ready: {reply}")
     if isinstance(reply, exceptions.OutOfMemoryError) or "OOM command" in str(reply):
@@ -80,6 +84,18 @@ def wrong_kind(url: str, address: str, is_cluster: bool) -> WrongKindError:
     else:
         advice = f"is not a cluster; use the URL {scheme}://{login}{address}/0"
     return WrongKindError(f"Redis at {address} {advice}")
+
+
+def wrong_format(address: str, stored: int) -> UnavailableError:
+    if stored > FORMAT:
+        return UnavailableError(
+            f"Redis at {address} holds the jobs of a newer sudokuq, in format {stored}; "
+            "upgrade to open them"
+        )
+    return OlderFormatError(
+        f"Redis at {address} holds the jobs of an older sudokuq; "
+        "stop the older processes, and start a new worker, which migrates them"
+    )
 
 
 def redis_full() -> UnavailableError:

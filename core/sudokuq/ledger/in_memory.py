@@ -91,7 +91,7 @@ class InMemoryWorker:
     """A thread that sweeps, claims and commits as any other worker does."""
 
     def __init__(self, settings: Settings) -> None:
-        self._ledger, self._name = Ledger(settings), secrets.token_hex(8)
+        self._ledger, self._name = Ledger(settings), upkeep.new_worker_name()
         self._stopped = threading.Event()
         self._sweep()  # So that the first status counts it.
         threading.Thread(target=self._run, name="sudokuq-memory", daemon=True).start()
@@ -101,7 +101,7 @@ class InMemoryWorker:
 
     def _run(self) -> None:
         ledger, turn = self._ledger, Turn(self._ledger.partitions[0])
-        queues = [ledger.keys.queue + lane for lane in LANES]
+        queues = [ledger.keys.wake_ups + lane for lane in LANES]
         while not self._stopped.is_set():
             with suppress(UnavailableError):
                 if ledger.send(turn.partition, ("BRPOP", *queues, _POLL_SECONDS))[0]:

@@ -2,17 +2,25 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from sudokuq.boards import Heading
 from sudokuq.errors import BadInputError, SudokuqError, UnknownJobError, unless_error
-from sudokuq.ledger.keys import key_tag, owner_tag
+from sudokuq.ledger.failures import wrong_format
+from sudokuq.ledger.keys import FORMAT, key_tag, owner_tag
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.packing import unpack_labels
 from sudokuq.ledger.partitions import Partition
-from sudokuq.ledger.records import RECORD_FIELDS, JobRecord, unknown_job
+from sudokuq.ledger.records import (
+    STAMP_DIGITS,
+    STAMPS_A_MILLISECOND,
+    JobRecord,
+    Stored,
+    described,
+    unknown_job,
+    unpack,
+)
 from sudokuq.ledger.scripts import Command
 
 _JOBS_PER_TRIP = 500
@@ -22,13 +30,7 @@ NO_CHUNKS = range(0)
 Wanted = tuple[str, range]
 #: A page looks at so many jobs, however few of them it keeps.
 MOST_LOOKED_AT = 1000
-_STAMP_DIGITS, _STAMPS_A_MILLISECOND = 18, 100_000
-_CURSOR = re.compile(rf"[0-9]{{{_STAMP_DIGITS}}}[A-Za-z0-9_-]{{1,64}}")
-
-
-class Stored(NamedTuple):
-    verdicts: bytes
-    labels: bytes
+_CURSOR = re.compile(rf"[0-9]{{{STAMP_DIGITS}}}[A-Za-z0-9_-]{{1,64}}")
 
 
 class Reading(NamedTuple):
@@ -58,72 +60,74 @@ def records(ledger: Ledger, job_ids: Sequence[str]) -> list[JobRecord | None]:
 
 def heading(ledger: Ledger, job_id: str) -> Heading:
     """It is there before any board is checked."""
-    partition = ledger.placement.of_job(name := _safe(job_id))
-    (labels,) = ledger.send(partition, ("HGET", partition.keys.job + name, "l0"))
-    return unpack_labels(labels or b"", 0)[1].heading
+    wanted = [(job_id, range(1))]
+    _, (first,) = unless_error(ledger.send_for_jobs([job_id], wanted, _reads, _jobs_and_chunks)[0])
+    return unpack_labels(first.labels, 0)[1].heading
 
 
 def change(ledger: Ledger, action: Literal["cancel", "retry", "delete"], job_id: str) -> JobRecord:
     """Act on a job, and return it as it is now, or as it was when it was deleted."""
-    name = _safe(job_id)
-    values, unsettled = ledger.run(ledger.placement.of_job(name), action, id=name)
-    settle(ledger, job_id, unsettled)
-    return unless_error(JobRecord.parse(job_id, values))
+    if description := carry_out(ledger, action, _safe(job_id)):
+        return unless_error(described(*description))
+    raise unknown_job(job_id)
 
 
-def settle(ledger: Ledger, job_id: str, unsettled: bool) -> None:
-    """Bring a large job's chunks in line with its state. If we stop, a sweeper goes on."""
-    while unsettled:
-        unsettled = ledger.run(ledger.placement.of_job(job_id), "settle", id=job_id)
+def carry_out(ledger: Ledger, action: str, job_id: str) -> Any:
+    """A large job's chunks follow its state in further calls. If we stop, a sweeper goes on."""
+    partition = ledger.placement.of_job(job_id)
+    has_more, description = ledger.run(partition, action, id=job_id)
+    while has_more:
+        has_more, _ = ledger.run(partition, "go_on", id=job_id)
     ledger.hub.tell()
+    return description
 
 
 def _reads(ledger: Ledger, partition: Partition, wanted: Sequence[Wanted]) -> list[Command]:
-    """A chunk's verdicts and labels are each in the job's hash, or in a key of their own."""
-    keys, own_keys = partition.keys, list[str]()
-    commands: list[Command] = []
+    """One MGET, so that nothing changes between a job and its chunks."""
+    keys = partition.keys
+    names = [keys.version]
     for job_id, numbers in wanted:
         name = _safe(job_id)
-        commands.append((b"HMGET", keys.job + name, *_fields(numbers)))
+        names += (keys.job + name, keys.about + name)
         for n in numbers:
-            own_keys += (f"{keys.verdicts}{name}:{n}", f"{keys.labels}{name}:{n}")
-    return [*commands, (b"MGET", *own_keys)] if own_keys else commands
+            names += (f"{keys.verdicts}{name}:{n}", f"{keys.labels}{name}:{n}")
+    return [(b"EXISTS", keys.version), (b"MGET", *names)]
+
+
+def _jobs_and_chunks(
+    ledger: Ledger, wanted: Sequence[Wanted], replies: list[Any]
+) -> Iterator[tuple[JobRecord, list[Stored]] | SudokuqError]:
+    values = iter(replies[1])
+    version = int(next(values) or 0)  # MGET gives nothing for the hash that 1.x has there.
+    for job_id, numbers in wanted:
+        found = unpack(job_id, next(values), next(values))
+        pairs = [(next(values), next(values)) for _ in numbers]
+        if replies[0] and version != FORMAT:
+            yield wrong_format(ledger.link.address, version)
+        elif isinstance(found, SudokuqError):
+            yield found
+        elif inline := found[1]:
+            yield found[0], [inline] if 0 in numbers else []
+        else:
+            # A chunk's labels say where it starts, so one that has lost them is as if unchecked.
+            yield found[0], [Stored(b"" if la is None else v or b"", la or b"") for v, la in pairs]
 
 
 def _readings(
     ledger: Ledger, wanted: Sequence[Wanted], replies: list[Any]
 ) -> Iterator[Reading | SudokuqError]:
-    own_values = iter(replies[-1])
-    for (job_id, numbers), values in zip(wanted, replies, strict=False):
-        yield _reading(ledger, job_id, numbers, values, own_values)
+    for (_, numbers), found in zip(wanted, _jobs_and_chunks(ledger, wanted, replies), strict=True):
+        yield found if isinstance(found, SudokuqError) else _reading(numbers, *found)
 
 
-@lru_cache(16)
-def _fields(numbers: range) -> tuple[bytes, ...]:
-    names = (*RECORD_FIELDS, *[f"{kind}{number}" for number in numbers for kind in "vl"])
-    return tuple(name.encode() for name in names)
-
-
-def _reading(
-    ledger: Ledger, job_id: str, numbers: range, values: list[Any], own_values: Iterator[Any]
-) -> Reading | SudokuqError:
-    chunks, in_hash = {}, iter(values[len(RECORD_FIELDS) :])
-    for number in numbers:
-        own_verdicts, own_labels = next(own_values), next(own_values)
-        verdicts, labels = next(in_hash) or own_verdicts, next(in_hash) or own_labels
-        # Only a first chunk can do without labels, since they say where the chunk starts.
-        if verdicts and (labels or number == 0):
-            chunks[number] = Stored(verdicts, labels or b"")
-    job = JobRecord.parse(job_id, values[: len(RECORD_FIELDS)])
-    if isinstance(job, SudokuqError):
-        return job
+def _reading(numbers: range, job: JobRecord, stored: list[Stored]) -> Reading | SudokuqError:
+    chunks = {n: chunk for n, chunk in zip(numbers, stored, strict=False) if chunk.verdicts}
     stop = max(numbers.start, min(numbers.stop, job.chunks))
     gap = next((number for number in range(numbers.start, stop) if number not in chunks), stop)
     if not job.ended:
         return Reading(job, {number: chunks[number] for number in range(numbers.start, gap)}, gap)
-    # A gap may also mean that the job went between the two commands, or that a key was evicted.
-    if gap < stop and (job.state == "done" or records(ledger, [job_id]) == [None]):
-        return unknown_job(job_id)
+    if gap < stop and job.state == "done":  # A key was evicted.
+        return unknown_job(job.id)
     return Reading(job, chunks, stop)
 
 
@@ -166,7 +170,7 @@ def page(ledger: Ledger, wanted: Filter, cursor: str | None, limit: int) -> Page
     at = 0
     while at < len(places) and len(found) < limit:
         some = places[at : at + max(limit, 100)]
-        for job in records(ledger, [place[_STAMP_DIGITS:] for place in some]):
+        for job in records(ledger, [place[STAMP_DIGITS:] for place in some]):
             if len(found) < limit:
                 found += [job] if job and wanted.keeps(job) else []
                 at += 1
@@ -175,15 +179,12 @@ def page(ledger: Ledger, wanted: Filter, cursor: str | None, limit: int) -> Page
 
 
 def _places(ledger: Ledger, wanted: Filter, cursor: str | None, most: int) -> list[str]:
-    prefix = f"{wanted.tag} "
     before = min(cursor or "~", "~" if wanted.until_ms is None else _stamp(wanted.until_ms))
-    bounds = (f"({prefix}{before}", f"[{prefix}{_stamp(wanted.since_ms or 0)}")
-    query = (*bounds, "BYLEX", "REV", "LIMIT", 0, most)
-    found = ledger.survey({p: ("ZRANGE", p.keys.index, *query) for p in ledger.partitions}).whole()
-    newest = sorted(chain(*found), reverse=True)[:most]
-    return [member.decode().removeprefix(prefix) for member in newest]
+    since = _stamp(wanted.since_ms or 0)
+    found = ledger.everywhere("list", tag=wanted.tag, since=since, before=before, most=most).whole()
+    return [member.decode().split()[1] for member in sorted(chain(*found), reverse=True)[:most]]
 
 
 def _stamp(milliseconds: int) -> str:
-    stamp = min(max(milliseconds * _STAMPS_A_MILLISECOND, 0), 10**_STAMP_DIGITS - 1)
-    return f"{stamp:0{_STAMP_DIGITS}}"
+    stamp = min(max(milliseconds * STAMPS_A_MILLISECOND, 0), 10**STAMP_DIGITS - 1)
+    return f"{stamp:0{STAMP_DIGITS}}"

@@ -1,7 +1,7 @@
 """Every name that sudokuq uses in Redis, with its type and its lifetime.
 
 A chunk is referred to as `<job id>:<number>`. Users' text is never a name: a tag stands for an
-owner or an idempotency key. A line is a queue of chunks, and a lane is `small` or `bulk`.
+owner or an idempotency key. A lane is `small` or `bulk`.
 """
 
 from hashlib import sha256
@@ -11,6 +11,8 @@ from redis.crc import key_slot
 
 from sudokuq.errors import BadInputError
 
+#: The version of everything stored in Redis. A starting worker migrates all earlier ones.
+FORMAT = 3
 Lane = Literal["small", "bulk"]
 LANES: tuple[Lane, ...] = ("small", "bulk")
 WAKE_UP_TASK = "sudokuq.check_chunk"
@@ -19,7 +21,7 @@ CLAIM_SIZE = 64
 #: On a cluster, Celery's lists are under this tag, and under no partition's.
 HUB_TAG = "hub"
 MAX_OWNER_LENGTH = 200
-#: Every job and every event has it.
+#: Every job and every event has this tag. It also stands for the owner of jobs that have none.
 ANY = "a"
 
 
@@ -40,49 +42,60 @@ class Keys:
     def __init__(self, namespace: str, tag: str = "") -> None:
         self.namespace, self.tag, self.slot = namespace, tag, key_slot(tag.encode())
         self.pubsub = _IN_ONE_SHARD if tag else _EVERYWHERE
-        base = f"{namespace}:{{{tag}}}" if tag else namespace
+        self.base = base = f"{namespace}:{{{tag}}}" if tag else namespace
         #: List: the queue of plain Celery tasks.
         self.tasks = base
         #: + lane. List: wake-ups, the oldest on the right.
-        self.queue = f"{base}:"
-        #: + job id. Hash: the record, and an entry for each unchecked chunk. Also the first
-        #: chunk's labels and, if they are short, its verdicts; in format 1, those of every chunk.
+        self.wake_ups = f"{base}:"
+        #: String, kept for good: the format. It has this name so that 1.x, which wants a hash
+        #: here, fails before it writes.
+        self.version = f"{base}:totals"
+        #: Never exists. Removing it shows that Redis takes writes, and changes nothing. Declaring
+        #: it has a cluster refuse a script, before it starts, for as long as its slot is moving.
+        self.probe = f"{base}:probe"
+        #: + job id. Channel: told whenever the job changes. + `:events`: whenever any job ends.
+        self.changes = f"{base}:changes:"
+        #: + an inbox's name. Channel: told how the jobs with that name in them end.
+        self.inbox = f"{base}:inbox:"
+
+        base = f"{base}:{FORMAT}"
+        #: + job id. String: the record, which is all of a small job. See records.py.
         self.job = f"{base}:job:"
-        #: + chunk. String: its boards, until they are checked. Expires with a failed job.
-        self.cells = f"{base}:cells:"
-        #: + chunk. Strings: those that are not in the job's hash. They expire just after it.
+        #: + a bulk job's id. String: what the record's body would say about it.
+        self.about = f"{base}:about:"
+        #: + a bulk job's id. Hash: an entry for each unchecked chunk. See lua/chunks.lua.
+        self.chunks = f"{base}:chunks:"
+        #: + a bulk chunk. Strings: its boards until they are checked, and what is kept of them.
+        #: They expire just after their job.
+        self.boards = f"{base}:boards:"
         self.labels = f"{base}:labels:"
         self.verdicts = f"{base}:verdicts:"
-        #: + chunk. String: boards on their way in, renamed or deleted by the next command.
+        #: + a bulk chunk and a part's name. String: on its way in, until the next command.
         self.staged = f"{base}:staged:"
-        #: + hash of an idempotency key. String: the job's id. Expires with the job.
+        #: + hash of an idempotency key. String: the job's id and digest. Expires with the job.
         self.idempotency = f"{base}:key:"
-        #: + lane. Sorted set: waiting chunks; small ones by time, and bulk ones by turn.
-        self.line = f"{base}:line:"
-        #: Sorted set: waiting chunks that a worker could not read, by when one last looked.
-        self.aside = f"{base}:aside"
-        #: Sorted set: the chunks in the bulk line or aside, by when they began to wait.
+        #: + lane, a colon and an owner's tag. Sorted set: waiting chunks. See lua/queues.lua.
+        self.queue = f"{base}:queue:"
+        #: + lane. Sorted set: the owners that have a queue, by when each was last served.
+        self.turns = f"{base}:turns:"
+        #: Sorted set: the chunks whose score in their queue is no time, by when they joined it.
         self.arrivals = f"{base}:arrivals"
         #: Hash: the chunks of each claim.
         self.claims = f"{base}:claims"
         #: Sorted set: claims, by when their lease is over.
         self.deadlines = f"{base}:deadlines"
-        #: + lane. Sorted set: waiting chunks in format 1, by time.
-        self.format1_line = f"{base}:waiting:"
-        #: Sorted set: claimed chunks in format 1, by when their lease is over.
-        self.format1_leases = f"{base}:leases"
-        #: Sorted set: large jobs whose chunks have yet to follow a change of state.
-        self.unsettled = f"{base}:unsettled"
+        #: Sorted set: large jobs, by the first chunk that has yet to follow a change of state.
+        self.changing = f"{base}:changing"
         #: Sorted set: jobs not accepted yet, by when their producer counts as dead.
         self.uploads = f"{base}:uploads"
-        #: Sorted set: workers, by when they count as dead.
+        #: Sorted set: workers, each with its version and host, by when they count as dead.
         self.workers = f"{base}:workers"
-        #: Sorted set: the latest failed jobs that still exist, by when they failed.
-        self.failed = f"{base}:failed"
-        #: Sorted set: every job's place in the listings. See lua/shared/index.lua.
+        #: Sorted set: every job's places in the listings. See lua/reading.lua.
         self.index = f"{base}:index"
-        #: Sorted set: jobs that have outlived their events, by when they expire.
+        #: Sorted set: ended jobs that have an owner or outlive their events, by when they expire.
         self.expiries = f"{base}:expiries"
+        #: Hash: the bytes of each named owner that has some.
+        self.owners = f"{base}:owners"
         #: Stream, kept for good: an event for each end of a job, until it is trimmed.
         self.events = f"{base}:events"
         #: Hash, kept for good: the latest event that was trimmed, of all and of each owner's tag.
@@ -93,21 +106,14 @@ class Keys:
         #: when each is due again, and by its time and the count of its tries.
         self.due = f"{base}:due:"
         self.tries = f"{base}:tries:"
-        #: Hash of fixed size, kept for good: the backlog, the counters and the clocks.
+        #: Hash of fixed size, kept for good: the backlog, the counters and the clock.
         self.totals = f"{base}:totals"
-        #: String, only in a cluster's hub: how much work each partition has. See lua/hub.lua.
-        self.standings = f"{base}:standings"
-        #: Never exists. Removing it shows that Redis takes writes, and changes nothing. Declaring
-        #: it has a cluster refuse a script, before it starts, for as long as its slot is moving.
-        self.probe = f"{base}:probe"
-        #: + job id. Channel: told whenever the job changes. + `:events`: whenever any job ends.
-        self.changes = f"{base}:changes:"
-        #: + an inbox's name. Channel: told how the jobs with that name in them end.
-        self.inbox = f"{base}:inbox:"
+        #: String, only in a cluster's hub: how much work each partition has.
+        self.loads = f"{base}:loads"
 
     @property
-    def queues(self) -> list[str]:
-        return [*(self.queue + lane for lane in LANES), self.tasks]
+    def celery_queues(self) -> list[str]:
+        return [*(self.wake_ups + lane for lane in LANES), self.tasks]
 
 
 def checked_owner(owner: object) -> str | None:
@@ -128,14 +134,15 @@ def key_tag(key: str, owner: str | None) -> str:
 
 
 def tags_of(key: str | None, owner: str | None) -> str:
+    """A job's further tags, each after a space."""
     found = [owner_tag(owner)] if owner else []
     if key:
         found += {key_tag(key, None), key_tag(key, owner)}
-    return " ".join(found)
+    return "".join(f" {tag}" for tag in found)
 
 
 def scoped_key(key: str, owner: str | None) -> str:
-    """Each owner has keys of its own. Without an owner, it is what 1.0 stored."""
+    """Each owner has keys of its own."""
     return _hashed(key) if owner is None else owner_tag(owner) + _hashed(key)
 
 

@@ -10,6 +10,7 @@ from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 from sudokuq.errors import SudokuqError, UnavailableError
+from sudokuq.ledger.admission import Admission
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.connections import is_cluster
 from sudokuq.ledger.keys import HUB_TAG
@@ -28,15 +29,16 @@ class Ledger:
         tags, hub_tag = (CLUSTER_TAGS, HUB_TAG) if is_cluster(url) else (("",), "")
         self.partitions = [Partition(n, settings.namespace, tag) for n, tag in enumerate(tags)]
         self.placement = Placement(self.partitions)
-        hub = Partition(-1, settings.namespace, hub_tag)
+        hub = Partition(-1, settings.namespace, hub_tag) if hub_tag else self.partitions[0]
         #: Those of the hub, where Celery's lists are.
         self.keys = hub.keys
         self.link = Cluster(url, self.keys) if hub_tag else Server(url, self.keys)
         self.hub = (
             ClusterHub(self.partitions, hub, self.link)
             if isinstance(self.link, Cluster)
-            else Hub(self.partitions)
+            else Hub(self.partitions, hub)
         )
+        self.admission = Admission(self)
 
     def send_each(
         self, calls: Mapping[Partition, Sequence[Command]], patient: bool = True
@@ -46,12 +48,12 @@ class Ledger:
         outcomes = {partition: by_slot[partition.slot] for partition in calls}
         for partition, replies in outcomes.items():
             if isinstance(replies, list):
-                self._note_standing(partition, calls[partition], replies)
+                self._note_load(partition, calls[partition], replies)
         return outcomes
 
     def send(self, partition: Partition, *commands: Command) -> list[Any]:
         replies = self.link.run(partition.slot, commands)
-        self._note_standing(partition, commands, replies)
+        self._note_load(partition, commands, replies)
         return replies
 
     def send_for_jobs(
@@ -78,9 +80,16 @@ class Ledger:
         return [next(results[home]) for home in homes]
 
     def run(
-        self, partition: Partition, script: str, rows: Sequence[NamedTuple] = (), /, **args: object
+        self, partition: Partition, operation: str, rows: Sequence[object] = (), /, **args: object
     ) -> Any:
-        return self.send(partition, partition.command(script, rows, **args))[0]
+        return self.send(partition, partition.command(operation, rows, **args))[0]
+
+    def everywhere(
+        self, operation: str, rows: Sequence[object] = (), /, patient: bool = True, **args: object
+    ) -> "Survey":
+        return self.survey(
+            {p: p.command(operation, rows, **args) for p in self.partitions}, patient
+        )
 
     def survey(self, commands: Mapping[Partition, Command], patient: bool = True) -> "Survey":
         """A command for each of several partitions. It fails only if none of them answers."""
@@ -94,12 +103,13 @@ class Ledger:
         unseen = f"{len(errors)} of {len(outcomes)} partitions cannot be seen: {errors[0]}"
         return Survey(seen, type(errors[0])(unseen))
 
-    def _note_standing(
+    def _note_load(
         self, partition: Partition, commands: Sequence[Command], replies: list[Any]
     ) -> None:
-        if isinstance(script := commands[-1][0], Script) and script.gives_standing:
-            replies[-1], standing = replies[-1]
-            self.hub.note(partition, standing)
+        if isinstance(commands[-1][0], Script):
+            replies[-1], load = replies[-1]
+            if load:
+                self.hub.note(partition, load)
 
 
 class Survey(NamedTuple):

@@ -38,12 +38,6 @@ class Taken(NamedTuple):
     unreported: Sequence[Report]
 
 
-class _Row(NamedTuple):
-    event: str
-    pause: int | str
-    tries: int
-
-
 def checked_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_.-]{1,100}", name):
         raise BadInputError("a notifier's name has up to 100 letters, digits, '_', '.' and '-'")
@@ -59,10 +53,10 @@ def take(
     lease_seconds: float,
 ) -> Taken:
     """A name that is new starts at the oldest event."""
-    rows: dict[Partition, list[_Row]] = defaultdict(list)
+    rows: dict[Partition, list[object]] = defaultdict(list)
     for event, pause, tries in reports:
-        row = _Row(event.place, "" if pause is None else milliseconds(pause), tries)
-        rows[ledger.placement.of_job(event.job.id)].append(row)
+        row = (event.place, "" if pause is None else milliseconds(pause), tries)
+        rows[ledger.placement.of_job(event.job.id)] += row
     args = {"name": name, "owner": owner or "", "tag": keys.owner_tag(owner)}
     args["lease"] = str(milliseconds(lease_seconds))
 
@@ -90,8 +84,7 @@ def take(
 
 
 def forget(ledger: Ledger, name: str) -> bool:
-    commands = {p: p.command("forget_notifier", name=name) for p in ledger.partitions}
-    return any(ledger.survey(commands).whole())
+    return any(ledger.everywhere("forget_notifier", name=name).whole())
 
 
 def _refuse_another_owners(name: str, replies: Iterable[list[Any]]) -> None:

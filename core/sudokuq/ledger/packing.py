@@ -9,7 +9,7 @@ Verdicts  the flag byte and the number of boards (4 bytes), then a mark (2 bytes
           then per invalid board its row, and a bit per unit that has a repeat;
           then the mask of repeated digits (2 bytes; 4 from 16×16) for each of those bits.
 
-A plain chunk is one section under the job's usual rules. Any other, from format 2 on, is the flag
+A plain chunk is one section under the job's usual rules. Any other is the flag
 byte 4 and then seven parts for each section, each after its length (4 bytes):
 the JSON [its rule set's spec, the rules that are not checked]; its boards or verdicts; and five
 arrays, which are its positions, its region maps, and the counts, heads and entries of its
@@ -21,12 +21,12 @@ Their reader checks them again.
 A chunk's labels follow. A first chunk that has none stores nothing.
 
 Header  the first board's index (8 bytes), and the lengths of the next two parts (4 each)
-Lines   zlib of the differences between line numbers (8 bytes each); format 2 leaves out the 1s
-        at their end
+Lines   zlib of the differences between line numbers (8 bytes each); the 1s at their end may be
+        left out
 Ids     each as a JSON string and a newline
 Rest    zlib of the JSON [[[position, code, message], ...], [[position, file, symbols, ...], ...]];
-        format 2 adds the refused text after a message. It may add each board's metadata as text,
-        or null, and then [kept names, only file]
+        the refused text may follow a message. It may add each board's metadata as text, or null,
+        and then [kept names, only file]
 """
 
 import json
@@ -56,7 +56,7 @@ _LARGEST_HALVED_SIZE = 14  # Two 15s in a byte would read as malformed.
 _AS_BOARDS, _IN_SECTIONS = 2, 4
 _LENGTH = struct.Struct("<I")
 _PARTS = 7
-# Lets a job of one board keep its collisions. The place in line that it gave up was larger.
+# Lets a job of one board keep its collisions. The place in the queue that it gave up was larger.
 _SLACK_BYTES = 64
 _LABELS_HEADER = struct.Struct("<QII")
 
@@ -215,7 +215,7 @@ def _check(job: JobRules, packed: bytes) -> list[Outcomes]:
 def _pack_verdicts(sections: Sequence[Outcomes]) -> tuple[bytes, Counts]:
     verdicts, counts = zip(*(next(_pack_section(s, [len(s.marks)])) for s in sections), strict=True)
     total = Counts(*np.sum(counts, axis=0).tolist())
-    return _framed(zip(sections, verdicts, strict=True)), total.as_stored()
+    return _framed(zip(sections, verdicts, strict=True)), total
 
 
 def _framed(sections: Iterable[tuple[Section | Outcomes, bytes]]) -> bytes:

@@ -4,7 +4,7 @@ One server has one, without a tag. How jobs are placed may not change, as it say
 
 On a cluster, Celery's lists are in a slot of their own, the hub, which no partition's script can
 reach. So a script returns how much work its partition has, and its caller passes that on. It is
-only a hint, and every sweep says it again. See lua/hub.lua.
+only a hint, and every sweep says it again. See lua/wake_ups.lua.
 """
 
 import itertools
@@ -20,7 +20,7 @@ from typing import NamedTuple
 from sudokuq.errors import UnavailableError, unless_error
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.keys import CLAIM_SIZE, Keys, Lane
-from sudokuq.ledger.scripts import Command, load_script
+from sudokuq.ledger.scripts import Command, script_for
 
 #: Each twelfth of the slots holds one of these, or the hub. So 2, 3, 4, 6 or 12 equal shards have
 #: about equal work. Neighbours in this order lie far apart.
@@ -28,8 +28,6 @@ CLUSTER_TAGS = ("mze", "ape", "hft", "efg", "wvk", "bwc", "ewe", "fey", "mkg", "
 _AVOIDED_SECONDS = 1.0
 # They share their calls and their claims. With more, one producer would keep only one shard busy.
 _SMALL_JOBS_IN_A_ROW = 2 * CLAIM_SIZE
-#: For so long, what the hub said about the backlog is believed.
-_TRUSTED_SECONDS = 0.05
 _NO_PARTITION = -1
 
 
@@ -38,13 +36,10 @@ class Partition:
         self.number, self.keys = number, Keys(namespace, tag)
         self.slot = self.keys.slot
 
-    def command(self, script: str, rows: Sequence[NamedTuple] = (), /, **args: object) -> Command:
-        """A call of a script, which finds `args` and the fields of its `rows` by name."""
-        loaded = load_script(self.keys.namespace, script, self.keys.tag)
-        values = [args[name] for name in loaded.arguments]
-        for row in rows:
-            values += loaded.values_of(row)
-        return (loaded, *values)
+    def command(self, operation: str, rows: Sequence[object] = (), /, **args: object) -> Command:
+        """A call of a script. `rows` are the values of one row after another."""
+        script = script_for(operation, self.keys.namespace, self.keys.tag)
+        return (script, operation, *map(args.__getitem__, script.parameters[operation]), *rows)
 
 
 class Placement:
@@ -109,24 +104,15 @@ class Turn(NamedTuple):
     more: bool = False
 
 
-class Backlog(NamedTuple):
-    """Bytes in each lane."""
-
-    small: int = 0
-    bulk: int = 0
-
-
-_EMPTY = Backlog()
-
-
 class Hub:
     """One server's scripts fill Celery's lists themselves, so there is nothing to do."""
 
-    def __init__(self, partitions: Sequence[Partition]) -> None:
-        self._partitions = partitions
+    def __init__(self, partitions: Sequence[Partition], place: Partition) -> None:
+        #: Where Celery's lists are.
+        self._partitions, self.place = partitions, place
 
-    def note(self, partition: Partition, standing: list[int]) -> None:
-        """Keep a script's standing for the next call to the hub."""
+    def note(self, partition: Partition, load: list[int]) -> None:
+        """Keep what a script said of its partition's work, for the next call to the hub."""
 
     def tell(self, leaving: bool = False) -> None:
         """Pass on what was noted. A worker that will not claim again is `leaving`."""
@@ -139,29 +125,14 @@ class Hub:
         """For a claim of no chunks, which takes nobody's turn."""
         return Turn(random.choice(self._partitions))
 
-    def backlog_beside(self, partition: Partition) -> Backlog:
-        return _EMPTY
-
-
-class _Standing(NamedTuple):
-    partition: int
-    stamp: int
-    small_claims: int
-    bulk_claims: int
-    small_bytes: int
-    bulk_bytes: int
-    fewest: int
-
 
 class ClusterHub(Hub):
     def __init__(self, partitions: Sequence[Partition], place: Partition, link: Cluster) -> None:
-        super().__init__(partitions)
-        self._place, self._link = place, link
-        self._untold: dict[int, _Standing] = {}
-        self._backlogs, self._heard_at = [_EMPTY] * len(partitions), float("-inf")
+        super().__init__(partitions, place)
+        self._link, self._untold = link, dict[int, list[int]]()
 
-    def note(self, partition: Partition, standing: list[int]) -> None:
-        self._untold[partition.number] = _Standing(partition.number, *standing)
+    def note(self, partition: Partition, load: list[int]) -> None:
+        self._untold[partition.number] = [partition.number, *load]
 
     def tell(self, leaving: bool = False) -> None:
         if self._untold:
@@ -169,24 +140,14 @@ class ClusterHub(Hub):
                 self._call("leave" if leaving else "")
 
     def next_turn(self, may_return: bool) -> Turn | None:
-        return self._call("take and return" if may_return else "take", self._away())
-
-    def backlog_beside(self, partition: Partition) -> Backlog:
-        if time.monotonic() - self._heard_at > _TRUSTED_SECONDS:
-            with suppress(UnavailableError):
-                self._call("")
-        others = [b for number, b in enumerate(self._backlogs) if number != partition.number]
-        return Backlog(*map(sum, zip(*others, strict=True)))
-
-    def _away(self) -> str:
-        return " ".join(str(p.number) for p in self._partitions if self._link.is_away(p.slot))
+        away = " ".join(str(p.number) for p in self._partitions if self._link.is_away(p.slot))
+        return self._call("take and return" if may_return else "take", away)
 
     def _call(self, turn: str, away: str = "") -> Turn | None:
-        rows = [row for n in list(self._untold) if (row := self._untold.pop(n, None))]
-        command = self._place.command(
+        rows = [value for n in list(self._untold) for value in self._untold.pop(n, ())]
+        command = self.place.command(
             "hub", rows, partitions=len(self._partitions), turn=turn, away=away
         )
-        outcomes = self._link.run_each({self._place.slot: [command]}, turn.startswith("take"))
-        number, more, small, bulk = unless_error(outcomes[self._place.slot])[0]
-        self._backlogs, self._heard_at = list(map(Backlog, small, bulk)), time.monotonic()
+        outcomes = self._link.run_each({self.place.slot: [command]}, turn.startswith("take"))
+        (number, more), _ = unless_error(outcomes[self.place.slot])[0]
         return None if number == _NO_PARTITION else Turn(self._partitions[number], bool(more))

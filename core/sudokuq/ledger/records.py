@@ -1,4 +1,19 @@
-"""What the ledger says about a job and about the service."""
+"""What the ledger says about a job and about the service.
+
+A job's record is one string. Scripts read and write its first two lines, and never parse the rest.
+
+    state stamp tags...
+    open bytes front ttl failed_ttl finished total chunks (the five counts) key inbox
+    rules TAB notes TAB owner       the public line, which the job's events keep too
+    key TAB metadata                the user's own, which goes with the job
+    labels, then boards or verdicts
+
+The stamp is when it was created, in hundredths of a microsecond, and the other times are in ms.
+`open` counts its chunks in the backlog, `bytes` are what it takes of its owner's share, `total` is
+0 until it is accepted, and the first `key` is hashed. Notes, the second key and metadata are JSON.
+`front` is the length from the public line to the boards. A bulk job has 0 there, and ends with its
+second line: the next two are a key of their own, as is each part of each chunk.
+"""
 
 import json
 from collections.abc import Sequence
@@ -17,102 +32,121 @@ from sudokuq.ledger.keys import LANES
 from sudokuq.rules.options import reported_rules
 from sudokuq.rules.outcomes import Counts
 
-#: The version of everything stored in Redis. Each release reads all earlier ones.
-FORMAT = 2
-#: Those of a job's fields that its events keep.
-EVENT_FIELDS = (
-    *("format", "state", "rules", "total", "valid", "invalid", "malformed", "solved", "unchecked"),
-    *("given_up", "chunks", "created", "finished", "ttl", "failed_ttl", "notes", "owner"),
-)
-RECORD_FIELDS = (*EVENT_FIELDS, "key_text", "metadata")
 #: Upper bounds of the histogram of the time from submit to done.
 DURATION_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
 END_STATES = ("done", "failed", "cancelled")
 STATES = ("queued", "running", *END_STATES)
+STAMP_DIGITS, STAMPS_A_MILLISECOND = 18, 100_000
+#: What Redis spends on a chunk besides its contents: while it waits, and on its job's event.
+WAITING_BYTES, EVENT_BYTES = 600, 200
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-class JobRecord(NamedTuple):
-    id: str
-    state: str
+class Terms(NamedTuple):
+    """What a job was submitted with."""
+
     rules: str
-    total: int
-    valid: int = 0
-    invalid: int = 0
-    malformed: int = 0
-    solved: int = 0
-    unchecked: int = 0
-    #: Boards in chunks that ran out of attempts.
-    given_up: int = 0
-    chunks: int = 0
-    created_ms: int = 0
-    finished_ms: int = 0
-    ttl_ms: int = 0
-    #: 0 if it is the same as `ttl_ms`.
-    failed_ttl_ms: int = 0
+    ttl_ms: int
+    failed_ttl_ms: int
     notes: Sequence[str] = ()
     owner: str | None = None
     key: str | None = None
     #: As JSON.
     metadata: bytes | None = None
 
-    @staticmethod
-    def parse(job_id: str, values: Sequence[bytes | None]) -> "JobRecord | SudokuqError":
-        """Read RECORD_FIELDS. A job without a total is still being uploaded, so unknown."""
-        version, state, rules, *numbers, notes, owner, key, metadata = values
-        if version is not None and int(version) > FORMAT:
-            return newer_format(job_id)
-        if state is None or rules is None or numbers[0] is None:
-            return unknown_job(job_id)
-        figures = [int(number or 0) for number in numbers]
-        figures[1:6] = Counts.from_stored(*figures[1:6])
-        fields = (
-            job_id,
-            state.decode(),
-            rules.decode(),
-            *figures,
-            json.loads(notes) if notes else (),
-            owner and owner.decode(),
-            key and key.decode(),
-            metadata,
-        )
-        return JobRecord._make(fields)
+    def about(self) -> bytes:
+        """The public and the private line."""
+        rules, _, _, notes, owner, key, metadata = self
+        public = f"{rules}\t{json.dumps(notes) if notes else ''}\t{owner or ''}"
+        return f"{public}\n{json.dumps(key) if key else ''}\t".encode() + (metadata or b"") + b"\n"
+
+
+class Stored(NamedTuple):
+    """Of a chunk. It has no verdicts until it is checked."""
+
+    verdicts: bytes
+    labels: bytes
+
+
+def unpack(
+    job_id: str, record: bytes | None, about: bytes | None
+) -> "tuple[JobRecord, Stored | None] | UnknownJobError":
+    """The job, and its chunk if that is in its record. One still being uploaded is unknown."""
+    if not record:
+        return unknown_job(job_id)
+    first, second, body = record.split(b"\n", 2)
+    state, stamp, *_ = first.split(b" ", 2)
+    front, ttl, failed_ttl, finished, total, chunks, *counts = map(int, second.split(b" ")[2:13])
+    if not (total and (about := about or body[:front])) or state == b"removed":
+        return unknown_job(job_id)
+    public, private, labels = about.split(b"\n", 2)
+    (rules, notes, owner), (key, metadata) = public.split(b"\t"), private.split(b"\t")
+    terms = Terms(
+        *(rules.decode(), ttl, failed_ttl, json.loads(notes) if notes else ()),
+        *(owner.decode() or None, json.loads(key) if key else None, metadata or None),
+    )
+    times = int(stamp) // STAMPS_A_MILLISECOND, finished
+    job = JobRecord(job_id, state.decode(), *times, total, chunks, Counts._make(counts), terms)
+    return job, Stored(body[front:] if state == b"done" else b"", labels) if front else None
+
+
+def waiting_in(record: bytes) -> tuple[bytes, bytes]:
+    """What a small job's record has before its boards, and those. A bulk job's has neither."""
+    _, second, body = record.split(b"\n", 2)
+    front = int(second.split(b" ", 3)[2])
+    return body[:front], body[front:]
+
+
+def described(job_id: bytes, record: bytes, about: bytes | None) -> "JobRecord | UnknownJobError":
+    """A job as a script describes it."""
+    found = unpack(job_id.decode(), record, about)
+    return found if isinstance(found, UnknownJobError) else found[0]
+
+
+class JobRecord(NamedTuple):
+    id: str
+    state: str
+    created_ms: int
+    finished_ms: int
+    total: int
+    chunks: int
+    counts: Counts
+    terms: Terms
 
     @property
     def checked(self) -> int:
-        return self.valid + self.invalid + self.malformed + self.unchecked
+        return self.counts.checked
 
     @property
     def ended(self) -> bool:
         return self.state in END_STATES
 
-    def done(self, counts: Counts, finished_ms: int) -> "JobRecord":
-        named: dict[str, Any] = counts._asdict()
-        return self._replace(state="done", finished_ms=finished_ms, **named)
-
     def as_dict(self, rules: object = None) -> dict[str, Any]:
         """The job as users see it. `rules` are its rules, for a caller that has them ready."""
-        failed, ended = self.state == "failed", self.ended
-        ttl_ms = (failed and self.failed_ttl_ms) or self.ttl_ms
+        job_id, state, created_ms, finished_ms, total, _, counts, terms = self
+        spec, ttl_ms, failed_ttl_ms, notes, owner, key, metadata = terms
+        valid, invalid, malformed, solved, unchecked = counts
+        failed, ended = state == "failed", state in END_STATES
+        expires_ms = finished_ms + (failed_ttl_ms if failed else ttl_ms)
         return {
-            "id": self.id,
-            "state": self.state,
-            "total": self.total,
-            "checked": self.checked,
-            "valid": self.valid,
-            "invalid": self.invalid,
-            "malformed": self.malformed,
-            "solved": self.solved,
-            "unchecked": self.unchecked,
-            "created_at": moment(self.created_ms),
-            "finished_at": moment(self.finished_ms) if ended else None,
-            "expires_at": moment(self.finished_ms + ttl_ms) if ended else None,
+            "id": job_id,
+            "state": state,
+            "total": total,
+            "checked": counts.checked,
+            "valid": valid,
+            "invalid": invalid,
+            "malformed": malformed,
+            "solved": solved,
+            "unchecked": unchecked,
+            "created_at": moment(created_ms),
+            "finished_at": moment(finished_ms) if ended else None,
+            "expires_at": moment(expires_ms) if ended else None,
             "error": {"code": "too_many_attempts", "message": self._failure} if failed else None,
-            "rules": rules or reported_rules(self.rules),
-            "notes": list(self.notes),
-            "key": self.key,
-            "owner": self.owner,
-            "metadata": self.metadata and json.loads(self.metadata),
+            "rules": rules or reported_rules(spec),
+            "notes": list(notes),
+            "key": key and key.encode(errors="replace").decode(),  # Half a pair is not text.
+            "owner": owner,
+            "metadata": metadata and json.loads(metadata),
         }
 
     def incomplete_error(self) -> SudokuqError | None:
@@ -120,17 +154,18 @@ class JobRecord(NamedTuple):
         if self.state == "failed":
             return JobFailedError(f"job {self.id} failed: {self._failure}")
         if self.state == "cancelled":
-            return JobCancelledError(
-                f"job {self.id} was cancelled; "
-                f"{self.total - self.checked:,} of {self.total:,} boards have no verdict"
-            )
+            return JobCancelledError(f"job {self.id} was cancelled; {self._lack}")
         return None
+
+    @property
+    def _lack(self) -> str:
+        return f"{self.total - self.checked:,} of {self.total:,} boards have no verdict"
 
     @property
     def _failure(self) -> str:
         return (
-            f"{self.given_up:,} of {self.total:,} boards have no verdict, because every worker "
-            "that took them died or fell silent; see the workers' logs, then retry the job"
+            f"{self._lack}, because every worker that took them died or fell silent; "
+            "see the workers' logs, then retry the job"
         )
 
 
@@ -145,16 +180,19 @@ class NotifierRecord(NamedTuple):
     expired: int
 
 
+class WorkerRecord(NamedTuple):
+    host: str | None
+    version: str
+
+
 class ServiceRecord(NamedTuple):
-    workers: int
+    workers: list[WorkerRecord]
     oldest_wait_seconds: float
     failed_jobs: list[str]
     totals: dict[str, int]
-    #: Chunks that wait for a worker that can read them.
-    set_aside: int = 0
-    notifiers: Sequence[NotifierRecord] = ()
+    notifiers: list[NotifierRecord]
     #: Why some partitions are left out.
-    gap: UnavailableError | None = None
+    gap: UnavailableError | None
 
     def total(self, name: str) -> int:
         return self.totals.get(name, 0)
@@ -165,11 +203,8 @@ class ServiceRecord(NamedTuple):
     def as_dict(self, warnings: list[str]) -> dict[str, Any]:
         if self.gap:
             warnings = [f"{self.gap}; these figures leave them out", *warnings]
-        if self.set_aside:
-            waiting = f"{self.set_aside:,} chunks need a newer worker; see the workers' logs"
-            warnings = [*warnings, waiting]
         return {
-            "workers": self.workers,
+            "workers": len(self.workers),
             "waiting_boards": self.backlog("boards"),
             "oldest_wait_seconds": self.oldest_wait_seconds,
             "failed_jobs": self.failed_jobs,
@@ -183,6 +218,7 @@ class ServiceRecord(NamedTuple):
             },
             "warnings": warnings,
             "notifiers": [notifier._asdict() for notifier in self.notifiers],
+            "worker_details": [worker._asdict() for worker in self.workers],
         }
 
 
@@ -191,10 +227,6 @@ def unknown_job(job_id: str) -> UnknownJobError:
         f"there is no job {str(job_id)[:64]!r}; it may have expired or been deleted, "
         "so check the id, the Redis URL and the namespace"
     )
-
-
-def newer_format(job_id: str) -> UnavailableError:
-    return UnavailableError(f"job {job_id} was stored by a newer sudokuq; upgrade to open it")
 
 
 @lru_cache(64)  # Jobs that share a call share their times.

@@ -32,7 +32,6 @@ _READS = {
     "ZCOUNT": 3,
     "ZRANGE": 3,
     "ZRANGEBYSCORE": 3,
-    "ZREVRANGE": 3,
 }
 _WRITES = {
     "DEL": 1,

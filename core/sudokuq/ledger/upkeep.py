@@ -1,21 +1,28 @@
 """What concerns the whole service: sweeping, its status, and warnings about how Redis is set up."""
 
 import re
+import secrets
+import socket
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from sudokuq import __version__
 from sudokuq.errors import ReadOnlyError, UnavailableError, WrongKindError
+from sudokuq.ledger.keys import LANES, owner_tag
 from sudokuq.ledger.ledger import Ledger, milliseconds
-from sudokuq.ledger.records import NotifierRecord, ServiceRecord
+from sudokuq.ledger.records import NotifierRecord, ServiceRecord, WorkerRecord
 from sudokuq.ledger.server import Server
-from sudokuq.rules.options import known_rules
 from sudokuq.settings import Settings
 
 FAILED_LISTED = 20
 OLDEST_REDIS, OLDEST_IN_A_CLUSTER = (6, 2), (7, 0)
+
+
+def new_worker_name() -> str:
+    return f"{secrets.token_hex(6)} {__version__} {socket.gethostname()}"
 
 
 class Heartbeat(NamedTuple):
@@ -52,7 +59,6 @@ def sweep(ledger: Ledger, heartbeat: Heartbeat) -> Sweep:
         "upload_lease": milliseconds(ledger.settings.upload_lease_seconds),
         "most_attempts": ledger.settings.max_attempts,
         "events_ttl": milliseconds(ledger.settings.ttl_seconds),
-        "known_rules": " ".join(known_rules()),
     }
     commands = {
         p: p.command("sweep", previous=heartbeat.previous_ms.get(p.number, ""), **args)
@@ -71,30 +77,34 @@ def sweep(ledger: Ledger, heartbeat: Heartbeat) -> Sweep:
 
 
 def sign_off(ledger: Ledger, worker: str) -> None:
-    ledger.survey({p: (b"ZREM", p.keys.workers, worker) for p in ledger.partitions}, patient=False)
+    ledger.everywhere("sign_off", patient=False, worker=worker)
 
 
-def service(ledger: Ledger) -> ServiceRecord:
-    replies, gap = ledger.survey({p: p.command("status") for p in ledger.partitions})
-    workers, waits_ms, failed, fields, set_aside, places = zip(*replies.values(), strict=True)
+def service(ledger: Ledger, owner: str | None = None) -> ServiceRecord:
+    """For an owner, it names only its own jobs and notifiers, and no worker's host."""
+    replies, gap = ledger.everywhere("status", tag=owner_tag(owner))
+    names, waits_ms, failed, backlogs, fields, places = zip(*replies.values(), strict=True)
     totals: Counter[str] = Counter()
     for name, value in _pairs(chain(*fields)):
-        totals[name.decode().removeprefix("2:")] += int(value)  # Each format has its own backlog.
-    by_time = sorted(_pairs(chain(*failed)), key=lambda pair: int(pair[1]), reverse=True)
+        totals[name.decode()] += int(value) if value.isdigit() else 0
+    for lane, figures in chain(*(zip(LANES, lanes, strict=True) for lanes in backlogs)):
+        for unit, amount in zip(("chunks", "boards", "bytes"), figures, strict=True):
+            totals[f"{unit}:{lane}"] += amount
+    workers = [name.decode(errors="replace").split(" ", 2) for name in max(names, key=len)]
+    notifiers = [_notifier(list(its)) for _, its in groupby(sorted(chain(*places)), itemgetter(0))]
     return ServiceRecord(
-        max(workers),
+        sorted(WorkerRecord(None if owner else host, version) for _, version, host in workers),
         max(waits_ms) / 1000,
-        [job_id.decode() for job_id, _ in by_time[:FAILED_LISTED]],
+        [job_id.decode() for _, job_id in sorted(chain(*failed), reverse=True)[:FAILED_LISTED]],
         totals,
-        sum(set_aside),
-        [_notifier(list(its)) for _, its in groupby(sorted(chain(*places)), itemgetter(0))],
+        [notifier for notifier in notifiers if owner in (None, notifier.owner)],
         gap,
     )
 
 
 def check_writable(ledger: Ledger) -> None:
     """Raise unless some partition takes writes. A full Redis passes, as it still takes removals."""
-    ledger.survey({p: (b"DEL", p.keys.probe) for p in ledger.partitions})
+    ledger.everywhere("probe")
 
 
 def _pairs(items: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:

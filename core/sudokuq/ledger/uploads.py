@@ -1,133 +1,70 @@
 """What producers do: store chunks, until a job's last one makes it accepted."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from sudokuq.errors import KeyConflictError, SudokuqError, UnavailableError
+from sudokuq.errors import BacklogFullError, KeyConflictError, SudokuqError, UnavailableError
 from sudokuq.ledger import jobs, keys
 from sudokuq.ledger.failures import redis_full
 from sudokuq.ledger.keys import CLAIM_SIZE, Lane
 from sudokuq.ledger.ledger import Ledger, milliseconds
 from sudokuq.ledger.partitions import Partition
-from sudokuq.ledger.records import JobRecord
+from sudokuq.ledger.records import EVENT_BYTES, WAITING_BYTES, JobRecord, Terms, described
 from sudokuq.ledger.scripts import Command
+from sudokuq.rules.outcomes import Counts
 
-# Up to about 100 classic boards. Such jobs have a line of their own, and are claimed together.
-SMALL_JOB_BYTES = 4096
-# Some hundred constraints.
-_SMALL_RULES_BYTES = 8192
-# Rules and notes up to this length are part of the overhead below.
-_SHORT = 64
-# What Redis spends on a chunk besides its boards: the record, its place in line and a wake-up.
-CHUNK_OVERHEAD_BYTES = 800
+# Up to about 100 classic boards, with some hundred constraints. Such jobs have a lane of their own,
+# and share their calls and their claims.
+SMALL_JOB_BYTES, SMALL_FRONT_BYTES = 4096, 12288
 # Staged boards wait for the rest of their call, which a slow link may take minutes to carry.
 _STAGED_SECONDS = 300
-
-
-class Seal(NamedTuple):
-    """What comes with a job's last chunk, and makes the job accepted."""
-
-    total: int
-    key: str | None = None
-    digest: str = ""
-    notes: Sequence[str] = ()
-    owner: str | None = None
-    metadata: bytes | None = None
-    #: None if it is the same as for any other end.
-    failed_ttl_seconds: float | None = None
-    #: The length of the job's rules.
-    rules_bytes: int = 0
-
-    @property
-    def key_text(self) -> str | None:
-        """Half of a surrogate pair is not text."""
-        return self.key and self.key.encode(errors="replace").decode()
-
-    def further_fields(self) -> str:
-        """As JSON: each that the job has, followed by its value."""
-        if not (self.key or self.notes or self.owner or self.metadata or self.rules_bytes > _SHORT):
-            return ""
-        notes = json.dumps(self.notes) if self.notes else ""
-        fields = {"notes": notes, "owner": self.owner, "key_text": self.key_text}
-        fields["metadata"] = (self.metadata or b"").decode()
-        # The event will hold these a second time, and ending a job must need no more room.
-        if (copied := len(notes) + self.rules_bytes) > _SHORT:
-            fields["reserve"] = " " * copied
-        return json.dumps([text for pair in fields.items() if pair[1] for text in pair])
+_NO_COUNTS = Counts()
 
 
 @dataclass(slots=True)
 class Chunk:
     job_id: str
-    #: The job's, with what its boards have brought so far. Empty if this chunk adds nothing.
-    rules: str
-    ttl_seconds: float
+    #: The job's. Its rules and its notes may grow until the last chunk.
+    terms: Terms
     number: int
     boards: int
     cells: bytes
     labels: bytes
-    seal: Seal | None
+    #: The job's, which come only with its last chunk, and make it accepted.
+    total: int = 0
+    digest: str = ""
     #: The name of an inbox to tell when the job ends.
     inbox: str = ""
+    about: bytes = field(init=False)
     lane: Lane = field(init=False)
     size: int = field(init=False)
-    #: A long one goes by itself, so that others never wait for its bytes.
-    shares_calls: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        cells, labels, rules, seal = len(self.cells), len(self.labels), len(self.rules), self.seal
-        is_small = cells <= SMALL_JOB_BYTES and rules <= _SMALL_RULES_BYTES
-        self.lane = "small" if seal and not self.number and is_small else "bulk"
-        self.shares_calls = self.lane == "small" and labels <= SMALL_JOB_BYTES
-        self.size = (
-            cells + labels + rules + len((seal and seal.metadata) or b"") + CHUNK_OVERHEAD_BYTES
-        )
+        self.about = self.terms.about() if self.total or not self.number else b""
+        cells, front = len(self.cells), len(self.about) + len(self.labels)
+        is_small = cells <= SMALL_JOB_BYTES and front <= SMALL_FRONT_BYTES
+        self.lane = "small" if is_small and self.total and not self.number else "bulk"
+        self.size = cells + front + WAITING_BYTES + EVENT_BYTES
 
 
-#: A sealed chunk gives its job, or the job that its key names.
-Outcome = JobRecord | Literal["stored", "no_room"]
+#: A last chunk gives its job, or the job that its key names. BacklogFullError says to wait.
+Outcome = JobRecord | Literal["ok"] | SudokuqError
 
 
-class _Row(NamedTuple):
-    id: str
-    rules: str
-    ttl: int
-    number: int
-    boards: int
-    lane: Lane
-    size: int
-    labels: bytes
-    cells: bytes
-    total: int | str
-    failed_ttl: int | str
-    key: str
-    inbox: str
-    digest: str
-    tags: str
-    more: str
-
-
-def submit(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome | SudokuqError]:
+def submit(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome]:
     """Store chunks of any jobs. One chunk's refusal is its outcome, and touches no other."""
-    outcomes: list[Outcome | SudokuqError] = []
+    outcomes: list[Outcome] = []
     for start in range(0, len(chunks), CLAIM_SIZE):
         some = chunks[start : start + CLAIM_SIZE]
-        outcomes += ledger.send_for_jobs([c.job_id for c in some], some, _commands, _outcomes)
+        outcomes += ledger.send_for_jobs([c.job_id for c in some], some, _storing, _outcomes)
     ledger.hub.tell()
     return outcomes
 
 
-def has_room(ledger: Ledger, chunk: Chunk) -> bool:
-    partition = ledger.placement.of_job(chunk.job_id)
-    limits = _limits(ledger, partition)
-    room = ledger.run(
-        partition, "room", id=chunk.job_id, lane=chunk.lane, size=chunk.size, **limits
-    )
-    if room == b"redis_full":
-        raise redis_full()
-    return bool(room == b"ok")
+def ask_for_room(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome]:
+    """Whether each would fit by itself. It sends no boards, and stores nothing."""
+    return ledger.send_for_jobs([c.job_id for c in chunks], chunks, _asking, _outcomes)
 
 
 def keep(ledger: Ledger, job_id: str) -> None:
@@ -136,7 +73,7 @@ def keep(ledger: Ledger, job_id: str) -> None:
 
 
 def discard(ledger: Ledger, job_id: str) -> None:
-    jobs.settle(ledger, job_id, ledger.run(ledger.placement.of_job(job_id), "discard", id=job_id))
+    jobs.carry_out(ledger, "discard", job_id)
 
 
 def named_by(ledger: Ledger, key: str, owner: str | None) -> tuple[str, str] | None:
@@ -152,79 +89,81 @@ def key_conflict() -> KeyConflictError:
     )
 
 
-def _commands(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> list[Command]:
-    # Lua would copy and hash a large value, so bulk boards go round it.
-    staging = [
-        (b"SET", f"{partition.keys.staged}{c.job_id}:{c.number}", c.cells, b"EX", _STAGED_SECONDS)
-        for c in chunks
-        if c.lane == "bulk"
-    ]
-    lease, limits = milliseconds(ledger.settings.upload_lease_seconds), _limits(ledger, partition)
-    return [
-        *staging,
-        partition.command("submit", [*map(_row, chunks)], upload_lease=lease, **limits),
-    ]
+def _storing(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> list[Command]:
+    rows: list[object] = []
+    staging: list[Command] = []
+    for chunk in chunks:
+        rows += _row(chunk)
+        if chunk.lane == "bulk":  # Lua would copy and hash a large value, so these go round it.
+            name = f"{partition.keys.staged}{chunk.job_id}:{chunk.number}"
+            parts = {"boards": chunk.cells, "labels": chunk.labels}
+            parts |= {"about": chunk.about} if chunk.about else {}
+            staging += [
+                (b"SET", f"{name}:{k}", v, b"EX", _STAGED_SECONDS) for k, v in parts.items()
+            ]
+    lease = milliseconds(ledger.settings.upload_lease_seconds)
+    limits = _limits(ledger, partition, chunks)
+    return [*staging, partition.command("submit", rows, upload_lease=lease, **limits)]
 
 
-def _limits(ledger: Ledger, partition: Partition) -> dict[str, int]:
-    small, bulk = ledger.hub.backlog_beside(partition)
-    limit = ledger.settings.max_backlog_bytes
-    return {"backlog_limit": limit, "small_beside": small, "bulk_beside": bulk}
+def _asking(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> list[Command]:
+    rows = [value for chunk in chunks for value in _row(chunk)[:2]]
+    return [partition.command("room", rows, **_limits(ledger, partition, chunks))]
 
 
-def _row(chunk: Chunk) -> _Row:
-    seal, lane = chunk.seal or Seal(0), chunk.lane
-    key, owner = seal.key, seal.owner
-    return _Row(
-        id=chunk.job_id,
-        rules=chunk.rules,
-        ttl=milliseconds(chunk.ttl_seconds),
-        number=chunk.number,
-        boards=chunk.boards,
-        lane=lane,
-        size=chunk.size,
-        labels=chunk.labels,
-        cells=chunk.cells if lane == "small" else b"",
-        total=seal.total or "",
-        failed_ttl=milliseconds(seal.failed_ttl_seconds) if seal.failed_ttl_seconds else "",
-        key=keys.scoped_key(key, owner) if key else "",
-        inbox=chunk.inbox,
-        digest=seal.digest,
-        tags=keys.tags_of(key, owner) if key or owner else "",
-        more=seal.further_fields(),
+def _limits(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> dict[str, object]:
+    owners = map(keys.owner_tag, {chunk.terms.owner for chunk in chunks})
+    return ledger.admission.limits(partition, owners, sum([chunk.size for chunk in chunks]))
+
+
+def _row(chunk: Chunk) -> tuple[str, str, bytes]:
+    """Its job's id, what the script must know of it, and a new job's record from the tags on."""
+    _, ttl, failed_ttl, _, owner, key, _ = chunk.terms
+    lane, size, total, tags, hashed = chunk.lane, chunk.size, chunk.total, "", ""
+    if key or owner:
+        tags, hashed = keys.tags_of(key, owner), keys.scoped_key(key, owner) if key else ""
+    if lane == "small":
+        front, reserve = len(chunk.about) + len(chunk.labels), 0
+        body = chunk.about + chunk.labels + chunk.cells
+    else:
+        front, reserve, body = 0, max(chunk.about.find(b"\n"), 0), b""
+    summary = (
+        f"{lane} {chunk.number} {chunk.boards} {size} {total} {reserve} {hashed} {chunk.digest}"
     )
+    header = f"\n1 {size} {front} {ttl} {failed_ttl} 0 {total} 1 0 0 0 0 0 {hashed} {chunk.inbox}\n"
+    return chunk.job_id, summary + tags, (tags + header).encode() + body
 
 
-def _outcomes(
-    ledger: Ledger, chunks: Sequence[Chunk], replies: list[Any]
-) -> Iterator[Outcome | SudokuqError]:
+def _outcomes(ledger: Ledger, chunks: Sequence[Chunk], replies: list[Any]) -> Iterator[Outcome]:
     return map(_outcome, chunks, replies[-1])
 
 
-def _outcome(chunk: Chunk, reply: Any) -> Outcome | SudokuqError:
+def _outcome(chunk: Chunk, reply: Any) -> Outcome:
     match reply:
-        case int(created_ms) if chunk.seal:
-            return JobRecord(
-                id=chunk.job_id,
-                state="queued",
-                rules=chunk.rules,
-                total=chunk.seal.total,
-                chunks=1,
-                created_ms=created_ms,
-                ttl_ms=milliseconds(chunk.ttl_seconds),
-                notes=chunk.seal.notes,
-                owner=chunk.seal.owner,
-                key=chunk.seal.key_text,
-                metadata=chunk.seal.metadata,
-            )
-        case [job_id, values]:
-            return JobRecord.parse(job_id.decode(), values)
+        case int(created):
+            terms = chunk.terms
+            return JobRecord(chunk.job_id, "queued", created, 0, chunk.total, 1, _NO_COUNTS, terms)
+        case [job_id, record, about]:
+            return described(job_id, record, about)
         case b"ok":
-            return "stored"
+            return "ok"
         case b"wait":
-            return "no_room"
-        case b"redis_full":
+            return BacklogFullError(
+                "the backlog is full, so the job was not accepted; "
+                "add workers, try again later or raise SUDOKUQ_MAX_BACKLOG_MB"
+            )
+        case b"owner wait":
+            return BacklogFullError(
+                "this owner's share of the backlog is full, so the job was not accepted; "
+                "add workers, try again later or raise SUDOKUQ_OWNER_SHARE"
+            )
+        case b"full":
             return redis_full()
+        case b"owner full":
+            return UnavailableError(
+                "this owner's share of Redis's memory is full, so the job was not accepted; "
+                "delete finished jobs, shorten their ttl or raise SUDOKUQ_OWNER_SHARE"
+            )
         case b"key_conflict":
             return key_conflict()
     return UnavailableError(

@@ -1,7 +1,7 @@
 """Rules as a job or a board states them, laying a board's over its job's, and storing a job's.
 
-A job's rules are stored in one line: the usual rule set's spec; then `+name` for each further rule
-that a worker must know; then, as JSON, whatever else the job reports as its `rules`.
+A job's rules are stored in one line: the usual rule set's spec; then, as JSON, whatever else
+the job reports as its `rules`.
 """
 
 import json
@@ -13,7 +13,6 @@ from math import isqrt
 from typing import Any, Literal, NamedTuple, Self
 
 from sudokuq.errors import BadInputError
-from sudokuq.rules.constraint_types import TYPES
 from sudokuq.rules.constraints import Constraint, at_place, check_fit, parse_constraints
 from sudokuq.rules.ragged import Ragged
 from sudokuq.rules.ruleset import (
@@ -51,38 +50,28 @@ class JobRules:
 
     @cached_property
     def spec(self) -> str:
-        return self.spec_with((), {})
+        return self.spec_with({})
 
-    def spec_with(self, needed: Iterable[str], reported: Mapping[str, object]) -> str:
-        """With the variants and types that its boards bring, and their size and box."""
-        names = {*needed, *(c.type for c in self.constraints)}.difference(self.usual.variants)
+    def spec_with(self, reported: Mapping[str, object]) -> str:
+        """With the size and the box that its boards bring."""
         more = dict(reported)
         if self.constraints:
             more["constraints"] = [constraint.as_dict() for constraint in self.constraints]
         ending = [json.dumps(more, separators=(",", ":"))] if more else []
-        return " ".join([self.usual.spec, *(f"+{name}" for name in sorted(names)), *ending])
+        return " ".join([self.usual.spec, *ending])
 
     @staticmethod
     @lru_cache(CACHED_RULES)
     def from_spec(spec: str) -> "JobRules":
-        usual, _, more = _parts(spec)
+        usual, more = _parts(spec)
         constraints = parse_constraints(more.get("constraints", ()))
         return JobRules(usual, constraints, more.keys().isdisjoint(("size", "box")))
 
 
 def reported_rules(spec: str) -> dict[str, Any]:
-    """As users write rules. It works also for those of a newer release."""
-    usual, _, more = _parts(spec)
+    """As users write rules."""
+    usual, more = _parts(spec)
     return usual.as_dict() | more
-
-
-def known_rules() -> list[str]:
-    return [*VARIANTS, *TYPES]
-
-
-def is_known(spec: str) -> bool:
-    usual, needed, _ = _parts(spec)
-    return all(name in VARIANTS or name in TYPES for name in (*usual.variants, *needed))
 
 
 def consecutive_pairs(rules: RuleSet) -> Ragged | None:
@@ -106,10 +95,9 @@ def _negated_edges(size: int) -> Ragged:
 
 
 @lru_cache(CACHED_RULES)
-def _parts(spec: str) -> tuple[RuleSet, list[str], dict[str, Any]]:
-    words, brace, rest = spec.partition("{")
-    usual, *needed = map(str.strip, words.split("+"))
-    return RuleSet.from_spec(usual), needed, json.loads(brace + rest) if brace else {}
+def _parts(spec: str) -> tuple[RuleSet, dict[str, Any]]:
+    usual, brace, rest = spec.partition("{")
+    return RuleSet.from_spec(usual.strip()), json.loads(brace + rest) if brace else {}
 
 
 class BoardRules(NamedTuple):

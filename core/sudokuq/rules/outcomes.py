@@ -38,17 +38,6 @@ class Counts(NamedTuple):
     def checked(self) -> int:
         return self.valid + self.invalid + self.malformed + self.unchecked
 
-    def as_stored(self) -> "Counts":
-        """Format 2 counts an unchecked board among the valid ones too."""
-        return self._replace(valid=self.valid + self.unchecked) if self.unchecked else self
-
-    @staticmethod
-    def from_stored(*stored: int) -> "Counts":
-        """Release 1.1 counted invalid boards as unchecked too. None of them can be solved."""
-        valid, invalid, malformed, solved, unchecked = stored
-        unchecked = min(unchecked, valid - solved)
-        return Counts(valid - unchecked, invalid, malformed, solved, unchecked)
-
     def plus(self, other: "Counts") -> "Counts":
         return Counts(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 

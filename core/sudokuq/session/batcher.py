@@ -81,7 +81,7 @@ class Request(Generic[T]):
             outage_ends = self._outage_ends or now + batcher.outage_seconds
             if (end := min(self.deadline or now, outage_ends)) > now:
                 if not self._outage_ends:
-                    batcher.notify(f"{error}; waiting for it to come back")
+                    batcher.notify(f"{error}; waiting for {error.awaited}")
                 self._outage_ends = outage_ends
                 return batcher.postpone(self, min(now + RETRY_SECONDS, end))
         return self.finish(error)

@@ -72,15 +72,9 @@ def status(session: Session, owner: str | None = None) -> Request[dict[str, Any]
 def _status(ledger: Ledger, owner: str | None) -> dict[str, Any]:
     warnings = redis_warnings(ledger)
     try:
-        service = upkeep.service(ledger)
+        return upkeep.service(ledger, owner).as_dict(warnings)
     except DeniedError as error:  # Redis does not say which right it was.
         raise DeniedError("; ".join(warnings) or str(error)) from None
-    if owner is not None:
-        wanted = jobs.Filter("failed", owner=owner)
-        found = [] if service.gap else jobs.page(ledger, wanted, None, upkeep.FAILED_LISTED).jobs
-        notifiers = [notifier for notifier in service.notifiers if notifier.owner == owner]
-        service = service._replace(failed_jobs=[job.id for job in found], notifiers=notifiers)
-    return service.as_dict(warnings)
 
 
 def job_filter(

@@ -12,8 +12,10 @@ from sudokuq.boards import Batch, BoardStream, regroup
 from sudokuq.errors import BadInputError, TooLargeError
 from sudokuq.formats.labels import encode_metadata
 from sudokuq.ledger.keys import checked_owner
+from sudokuq.ledger.ledger import milliseconds
 from sudokuq.ledger.packing import is_plain, pack_batch, pack_labels, row_width
-from sudokuq.ledger.uploads import Chunk, Seal
+from sudokuq.ledger.records import Terms
+from sudokuq.ledger.uploads import Chunk
 from sudokuq.rules.options import JobRules
 from sudokuq.rules.sections import Section
 from sudokuq.rules.units import unit_table
@@ -59,18 +61,17 @@ class Chunker:
 
     def __init__(self, stream: BoardStream, settings: Settings, options: SubmitOptions) -> None:
         self._stream, self._options = stream, options
-        self._ttl = options.ttl or settings.ttl_seconds
-        self._failed_ttl = None if options.ttl else settings.failed_ttl_seconds
+        self._ttl = milliseconds(options.ttl or settings.ttl_seconds)
+        self._failed_ttl = milliseconds(options.ttl or settings.failed_ttl_seconds)
         self._budget = min(CHUNK_BYTES, settings.max_backlog_bytes // 8)
         self._digest = _Digest(stream.rules, options.metadata) if options.key else None
         self._number = self._total = 0
-        self._spec = ""
-        self._variety: _Variety | None = None
+        self._shapes: _Shapes | None = None
         self._batches = regroup(stream.batches, self._boards_per_chunk)
         if (first := next(self._batches, None)) is None:
             raise BadInputError("there are no boards to submit")
         self.first = self._chunk(*first)
-        if self.first.seal:
+        if self.first.total:
             next(self._batches, None)  # Ending a generator costs less than closing it.
 
     @property
@@ -87,27 +88,16 @@ class Chunker:
         if self._digest:
             self._digest.add(batch)
         cells, labels = pack_batch(rules, batch), pack_labels(start, batch.labels)
-        if is_last and not number and is_plain(rules, batch.sections):
-            spec = rules.spec
-        else:
-            self._variety = self._variety or _Variety(rules)
-            spec = self._variety.spec_with(batch)
-        added, self._spec = "" if spec == self._spec else spec, spec
-        seal = self._seal() if is_last else None
-        return Chunk("", added, self._ttl, number, boards, cells, labels, seal)
-
-    def _seal(self) -> Seal:
-        options = self._options
-        return Seal(
-            self._total,
-            options.key,
-            self.digest,
-            self._stream.notes,
-            options.owner,
-            options.metadata,
-            self._failed_ttl,
-            len(self._spec),
-        )
+        spec, options, notes = rules.spec, self._options, self._stream.notes
+        if not is_plain(rules, batch.sections) or number or not is_last:
+            self._shapes = self._shapes or _Shapes(rules)
+            self._shapes.add(batch)
+            spec = self._shapes.spec() if is_last else spec
+        ttl, failed_ttl = self._ttl, self._failed_ttl
+        terms = Terms(spec, ttl, failed_ttl, notes, options.owner, options.key, options.metadata)
+        if is_last:
+            return Chunk("", terms, number, boards, cells, labels, self._total, self.digest)
+        return Chunk("", terms, number, boards, cells, labels)
 
     def _boards_per_chunk(self, batch: Batch) -> int:
         labels, total = batch.labels, 0
@@ -123,38 +113,39 @@ class Chunker:
         return min(max(1, self._budget // (total // len(batch))), _MOST_BOARDS)
 
 
-class _Variety:
-    """What a job's boards have brought so far: rules that a worker must know, sizes and boxes."""
+class _Shapes:
+    """The sizes and the boxes of a job's boards, which it reports where they are not the usual."""
 
     def __init__(self, job: JobRules) -> None:
         self._job = job
-        self._needed: set[str] = set()
-        self._shapes: dict[str, set[object]] = {"size": set(), "box": set()}
+        self._found: dict[str, set[object]] = {"size": set(), "box": set()}
 
-    def spec_with(self, batch: Batch) -> str:
+    def add(self, batch: Batch) -> None:
         for section in batch.sections:
-            rules, constraints = section.rules, section.own.constraints
-            self._needed.update(rules.variants, constraints.types if constraints else ())
             if len(section.rows_at(batch.malformed)) < len(section.cells):
-                self._shapes["size"].add(rules.size)
-                self._shapes["box"].add(rules.box)
+                self._found["size"].add(section.rules.size)
+                self._found["box"].add(section.rules.box)
+
+    def spec(self) -> str:
         reported = {
             name: next(iter(values)) if len(values) == 1 else None
-            for name, values in self._shapes.items()
+            for name, values in self._found.items()
             if values - {getattr(self._job.usual, name)}
         }
-        return self._job.spec_with(self._needed, reported)
+        return self._job.spec_with(reported)
 
 
 class _Digest:
     """Of rules, boards and metadata. It depends on neither their format nor their chunking.
 
-    A job of one kind of board that carries nothing of its own has the digest that 1.0 gave it.
+    Stored digests cannot be computed again, so what goes into one may never change.
     """
 
     def __init__(self, rules: JobRules, metadata: bytes | None) -> None:
         self._usual = rules.usual
-        self._cells, self._givens, self._faults = (sha256(rules.spec.encode()) for _ in range(3))
+        types = sorted({c.type for c in rules.constraints}.difference(rules.usual.variants))
+        start = rules.spec.replace(" {", "".join(f" +{name}" for name in types) + " {", 1)
+        self._cells, self._givens, self._faults = (sha256(start.encode()) for _ in range(3))
         self._others: dict[str, Any] = defaultdict(sha256)
         self._first_kind: object = None
         self._count = 0

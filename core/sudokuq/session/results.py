@@ -10,11 +10,11 @@ from typing import Any, Self, TypeVar
 from sudokuq.checking import Only, VerdictBlock
 from sudokuq.errors import SudokuqError, UnavailableError, WaitTimeoutError
 from sudokuq.ledger import jobs, upkeep
-from sudokuq.ledger.jobs import NO_CHUNKS, Reading, Stored
+from sudokuq.ledger.jobs import NO_CHUNKS, Reading
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.packing import unpack_labels, unpack_verdicts
-from sudokuq.ledger.records import JobRecord, newer_format
-from sudokuq.rules.options import JobRules, is_known
+from sudokuq.ledger.records import JobRecord, Stored
+from sudokuq.rules.options import JobRules
 from sudokuq.rules.ragged import Indexes
 from sudokuq.session import Session
 from sudokuq.session.batcher import Request, closed, deadline_in
@@ -77,7 +77,7 @@ class Read(Request[Reading]):
         workers = None
         with suppress(UnavailableError):  # The next read meets it too.
             workers = upkeep.service(self.session.ledger).workers
-        if workers == 0:
+        if workers == []:
             self._is_told = True
             self.session.notify(
                 "no worker is alive; the job waits until you start one: sudokuq-worker"
@@ -120,20 +120,18 @@ def unfinished(session: Session, job: JobRecord) -> SudokuqError:
 
 
 def block_of(job: JobRecord, stored: Stored) -> VerdictBlock:
-    if (block := _unpacked(job.rules, stored)) is None:
-        raise newer_format(job.id)
-    return block
+    return _unpacked(job.terms.rules, stored)
 
 
 def is_quick_to_render(job: JobRecord, stored: Stored) -> bool:
     """Whether an event loop may render it."""
-    return len(stored.verdicts) + len(stored.labels) + len(job.rules) <= _QUICK_BYTES
+    return len(stored.verdicts) + len(stored.labels) + len(job.terms.rules) <= _QUICK_BYTES
 
 
 def rendered(job: JobRecord, stored: Stored, render: Render[T], only: Only = None) -> Iterator[T]:
     """A chunk's verdicts of these kinds, a piece at a time."""
-    if is_quick_to_render(job, stored) and (pieces := _remembered(job.rules, stored, render, only)):
-        yield from pieces
+    if is_quick_to_render(job, stored):
+        yield from _remembered(job.terms.rules, stored, render, only)
     else:
         block = block_of(job, stored)
         yield from render(block, block.select(only))
@@ -141,15 +139,12 @@ def rendered(job: JobRecord, stored: Stored, render: Render[T], only: Only = Non
 
 # A valid board leaves only its count of filled cells, so the same few short chunks keep coming.
 @lru_cache(1024)
-def _remembered(spec: str, stored: Stored, render: Render[Any], only: Only) -> list[Any] | None:
+def _remembered(spec: str, stored: Stored, render: Render[Any], only: Only) -> list[Any]:
     block = _unpacked(spec, stored)
-    return list(render(block, block.select(only))) if block else None
+    return list(render(block, block.select(only)))
 
 
-def _unpacked(spec: str, stored: Stored) -> VerdictBlock | None:
-    """None under a rule that we do not know."""
-    if not is_known(spec):
-        return None
+def _unpacked(spec: str, stored: Stored) -> VerdictBlock:
     rules = JobRules.from_spec(spec)
     sections = unpack_verdicts(rules, stored.verdicts)
     start, labels = unpack_labels(stored.labels, sum(len(section.marks) for section in sections))

@@ -32,7 +32,7 @@ class Store(Request[Any]):
     _has_failed = False
 
     def __init__(self, session: Session, options: SubmitOptions, chunk: Chunk | None) -> None:
-        batcher = session.singles if chunk and not chunk.shares_calls else session.submits
+        batcher = session.singles if chunk and chunk.lane == "bulk" else session.submits
         super().__init__(batcher, deadline_in(options.timeout))
         self._session, self._options = session, options
         if chunk:
@@ -42,23 +42,25 @@ class Store(Request[Any]):
 
     @classmethod
     def send(cls, ledger: Ledger, batch: Sequence[Self]) -> Sequence[object]:
-        """Chunks that found no room are sent again only once the smallest of them would fit."""
+        """A chunk that found no room is sent again only once it would fit."""
         chunks = [store.chunk for store in batch]
-        were_refused = all(store._refused_at for store in batch)
-        if were_refused and not uploads.has_room(ledger, min(chunks, key=lambda c: c.size)):
-            return ["no_room"] * len(batch)
-        return uploads.submit(ledger, chunks)
+        if not all(store._refused_at for store in batch):
+            return uploads.submit(ledger, chunks)
+        answers = uploads.ask_for_room(ledger, chunks)
+        fitting = [chunk for chunk, answer in zip(chunks, answers, strict=True) if answer == "ok"]
+        stored = iter(uploads.submit(ledger, fitting))
+        return [next(stored) if answer == "ok" else answer for answer in answers]
 
     def receive(self, answer: uploads.Outcome) -> None:
-        if answer == "no_room":
-            return self._wait_for_room()
         chunk = self.chunk
         if isinstance(answer, JobRecord) and answer.state == "queued" and answer.id == chunk.job_id:
             self._session.watcher.remember(chunk.inbox, answer, chunk.labels)
-        return self.finish(answer)
+        self.finish(answer)
 
     def fail(self, error: Exception) -> None:
         """A new job goes round a partition that is away. After a lost reply it may be there."""
+        if isinstance(error, BacklogFullError):
+            return self._wait_for_room(error)
         may_move = not (self._has_failed or self.chunk.number or self._options.key)
         if may_move and isinstance(error, RedisAwayError) and self._session.ledger.link.reached:
             placement = self._session.ledger.placement
@@ -73,20 +75,18 @@ class Store(Request[Any]):
         chunk, key, session = self.chunk, self._options.key, self._session
         scoped_key = key and keys.scoped_key(key, self._options.owner)
         chunk.job_id = session.ledger.placement.new_job_id(chunk.lane, scoped_key)
-        if chunk.shares_calls:
+        if chunk.lane == "small":
             chunk.inbox = session.watcher.inbox
 
-    def _wait_for_room(self) -> None:
-        now = time.monotonic()
+    def _wait_for_room(self, error: BacklogFullError) -> None:
+        now, self._outage_ends = time.monotonic(), None
         self._refused_at = self._refused_at or now
         if now >= (self.deadline or now):
-            raise BacklogFullError(
-                "the backlog is full, so the job was not accepted; "
-                "add workers, try again later or raise SUDOKUQ_MAX_BACKLOG_MB"
-            )
+            return self.finish(error)
         if now - self._refused_at > _NOTICE_SECONDS:
-            self._session.notify("the backlog is full; waiting for workers to make room")
-        self.batcher.postpone(self, now + ROOM_POLL_SECONDS)
+            cause = str(error).partition(", so ")[0]
+            self._session.notify(f"{cause}; waiting for workers to make room")
+        return self.batcher.postpone(self, now + ROOM_POLL_SECONDS)
 
 
 class Submit(Store):
@@ -103,7 +103,7 @@ class Submit(Store):
     def _pack(self) -> None:
         chunker = Chunker(self._stream, self._session.settings, self._options)
         self.chunk = chunker.first
-        if not self.chunk.shares_calls:
+        if self.chunk.lane == "bulk":
             self.finish(chunker)
 
 
@@ -136,7 +136,7 @@ class _Upload:
         session, options, key = self._session, self._options, self._options.key
         chunker = Chunker(source(), session.settings, options) if callable(source) else source
         first = Store(session, options, chunker.first)
-        if first.chunk.seal:
+        if first.chunk.total:
             job: JobRecord = self._result(first)
             return job
         if key and (earlier := self._named_by(key, chunker)):

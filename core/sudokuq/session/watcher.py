@@ -2,7 +2,7 @@
 
 A notification is only a hint: it hurries a request, which is also sent now and then unasked.
 
-A job of one chunk needs neither a subscription nor a read. It is submitted with the name of this
+A small job needs neither a subscription nor a read. It is submitted with the name of this
 watcher's inbox, which is told when it ends or is removed. A message there is the time, and then for
 each job its id, its five counts and the length of its verdicts, each followed by a space, and those
 verdicts. Long ones are left out, and have to be read.
@@ -25,10 +25,10 @@ from sudokuq.errors import ReadOnlyError, RedisAwayError, UnavailableError
 from sudokuq.ledger import failures
 from sudokuq.ledger.connections import ASK_ROLE, is_replica
 from sudokuq.ledger.events import ANY_EVENT
-from sudokuq.ledger.jobs import Reading, Stored
+from sudokuq.ledger.jobs import Reading
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.partitions import Partition
-from sudokuq.ledger.records import JobRecord
+from sudokuq.ledger.records import JobRecord, Stored
 from sudokuq.ledger.rights import WAKING
 from sudokuq.ledger.server import Server, exchange
 from sudokuq.rules.outcomes import Counts
@@ -71,9 +71,10 @@ class _OwnJob:
     def complete(self) -> None:
         job, end = self.job, self.end
         # With a short time to live, it could expire while its end is kept.
-        if job and end and end.verdicts and job.ttl_ms >= 2000 * _FRESH_SECONDS:
-            stored = Stored(end.verdicts, self.labels)
-            self.reading = Reading(job.done(end.counts, end.finished_ms), {0: stored}, 1)
+        if job and end and end.verdicts and job.terms.ttl_ms >= 2000 * _FRESH_SECONDS:
+            job_id, _, created, _, total, _, _, terms = job
+            done = JobRecord(job_id, "done", created, end.finished_ms, total, 1, end.counts, terms)
+            self.reading = Reading(done, {0: Stored(end.verdicts, self.labels)}, 1)
 
 
 class Watcher:
@@ -287,7 +288,7 @@ class Watcher:
 
 @lru_cache(256)
 def _counts(text: bytes) -> Counts:
-    return Counts.from_stored(*map(int, text.split()))
+    return Counts._make(map(int, text.split()))
 
 
 def _hurry(requests: Sequence[Request[Any] | Subscriber]) -> None:

@@ -111,6 +111,6 @@ def result(job: str, wait: bool, timeout: float | None, **options: Any) -> Exit:
 
     shown, session = take_output_options(options), open_session()
     with suppress(UnavailableError):  # Collecting rides out an outage, or reports it.
-        for note in Read(session, job).result().job.notes:
+        for note in Read(session, job).result().job.terms.notes:
             terminal.notice(note)
     return collect(session, job, shown, timeout if wait else timeout or 0)

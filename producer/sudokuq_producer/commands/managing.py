@@ -22,10 +22,11 @@ def job_line(job: "JobRecord", as_json: bool = False) -> str:
     shown = job.as_dict()
     if as_json:
         return json.dumps(shown, default=timestamp)
-    unchecked = f", {job.unchecked:,} unchecked" if job.unchecked else ""
+    valid, invalid, malformed, solved, unchecked = job.counts
+    rest = f", {unchecked:,} unchecked" if unchecked else ""
     parts = [
-        f"{job.id} {job.state}: {job.checked:,} of {job.total:,} checked, {job.valid:,} valid "
-        f"({job.solved:,} solved), {job.invalid:,} invalid, {job.malformed:,} malformed{unchecked}",
+        f"{job.id} {job.state}: {job.checked:,} of {job.total:,} checked, {valid:,} valid "
+        f"({solved:,} solved), {invalid:,} invalid, {malformed:,} malformed{rest}",
         f"created {timestamp(shown['created_at'])}",
     ]
     for name in ("key", "owner", "metadata"):
@@ -100,6 +101,10 @@ def delete(job: str) -> None:
 def _service_lines(service: dict[str, Any]) -> list[str]:
     return [
         f"workers         {service['workers'] or '0 (start one with: sudokuq-worker)'}",
+        *(
+            f"worker          {w['host']}, sudokuq {w['version']}"
+            for w in service["worker_details"]
+        ),
         f"waiting boards  {service['waiting_boards']:,}",
         f"oldest wait     {service['oldest_wait_seconds']:.1f} s",
         f"failed jobs     {' '.join(service['failed_jobs']) or 'none'}",

@@ -41,7 +41,7 @@ async def _visible_job(
     owner: Owner,
     job_id: Annotated[str, Path(alias="id", examples=[JOB_EXAMPLE["id"]])],
 ) -> str:
-    if owner is not None and (await Read(gateway.session, job_id)).job.owner != owner:
+    if owner is not None and (await Read(gateway.session, job_id)).job.terms.owner != owner:
         raise unknown_job(job_id)
     return job_id
 

@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 
 from sudokuq.ledger.keys import LANES
 from sudokuq.ledger.records import DURATION_BUCKETS_MS, END_STATES, ServiceRecord
-from sudokuq.rules.outcomes import STATUSES, Counts
+from sudokuq.rules.outcomes import STATUSES
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
 
@@ -47,9 +47,10 @@ class _Totals(Collector):
             "Age of the oldest queued chunk.",
             service.oldest_wait_seconds,
         )
-        yield GaugeMetricFamily("sudokuq_workers", "Workers that are consuming.", service.workers)
-        boards = Counts.from_stored(*map(total, Counts._fields))._asdict()
-        yield _by("sudokuq_boards", "Boards checked.", "status", {s: boards[s] for s in STATUSES})
+        yield GaugeMetricFamily(
+            "sudokuq_workers", "Workers that are consuming.", len(service.workers)
+        )
+        yield _by("sudokuq_boards", "Boards checked.", "status", {s: total(s) for s in STATUSES})
         yield _by("sudokuq_jobs", "Jobs ended.", "state", {s: total(s) for s in END_STATES})
         yield CounterMetricFamily(
             "sudokuq_chunks_resent", "Overdue chunks sent again.", total("resent")

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
+from sudokuq import __version__
 from sudokuq.checking import parse_only
 from sudokuq.client import as_event, as_job
 from sudokuq.errors import BadInputError, ForbiddenError
@@ -66,7 +67,7 @@ service_router = APIRouter(tags=["service"])
 public_router = APIRouter(tags=["service"])
 _IDLE = {"waiting_boards": 0, "waiting_chunks": 0}
 _STATUS = {
-    "workers": 2,
+    "workers": 1,
     "waiting_boards": 0,
     "oldest_wait_seconds": 0,
     "failed_jobs": [],
@@ -74,6 +75,7 @@ _STATUS = {
     "queues": {"small": _IDLE, "bulk": _IDLE},
     "warnings": [],
     "notifiers": [],
+    "worker_details": [{"host": "worker-1", "version": __version__}],
 }
 
 
@@ -92,7 +94,9 @@ async def poll_many(
     session = gateway.session
     if query.id:
         found = await calls.records(session, query.id)
-        visible = [as_job(job) if job and owner in (None, job.owner) else None for job in found]
+        visible = [
+            as_job(job) if job and owner in (None, job.terms.owner) else None for job in found
+        ]
         return _answer(gateway, Jobs(jobs=visible, next=None), {"next"})
     _require_listing(gateway)
     for name in request.query_params.keys() - JobsQuery.model_fields.keys():
@@ -192,7 +196,7 @@ async def verdicts(
     rest = {
         "next": page.next and f"{page.next[0]}-{page.next[1]}",
         "state": page.job.state,
-        "rules": reported_rules(page.job.rules),
+        "rules": reported_rules(page.job.terms.rules),
     }
     parts = [b'{"verdicts": ', *as_array(page.texts), b", " + json.dumps(rest)[1:].encode()]
     return json_answer(gateway.answers, parts, 200, _VARY)

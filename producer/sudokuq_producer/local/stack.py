@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Self
 
-from sudokuq.errors import BadInputError, RedisAwayError, UnavailableError
+from sudokuq.errors import BadInputError, OlderFormatError, RedisAwayError, UnavailableError
 from sudokuq.ledger import upkeep
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.session import Session
@@ -168,7 +168,13 @@ class Stack:
             while time.monotonic() < deadline:
                 self.check_children()
                 try:
-                    if ready(upkeep.service(ledger).workers):
+                    if ready(len(upkeep.service(ledger).workers)):
+                        return
+                except (
+                    OlderFormatError
+                ):  # Redis is there, and the worker takes as long as it needs.
+                    deadline = time.monotonic() + _START_SECONDS
+                    if ready(0):
                         return
                 except RedisAwayError:
                     pass

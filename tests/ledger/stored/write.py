@@ -3,33 +3,18 @@
 import json
 import os
 import tempfile
-from base64 import b64encode
 from pathlib import Path
 
 from sudokuq import read_boards, validate_many
-from sudokuq.ledger.records import FORMAT
+from sudokuq.ledger.keys import FORMAT
 from tests.ledger.by_hand import claim, drain, expire_leases
+from tests.ledger.stored import snapshot
 from tests.support.boards import INVALID, SOLVED, VALID, as_lines, generate, noise
 from tests.support.deployment import Deployment, dumped
 from tests.support.feed import FEED, JOB_RULES, ONE_OF_EACH
 from tests.support.processes import RedisServer
 
 KEYED = {"boards": [VALID, INVALID, "?", SOLVED], "key": "a key"}
-
-
-def dump(admin, name):
-    kind = admin.type(name).decode()
-    value = {
-        "string": lambda: b64encode(admin.get(name)).decode(),
-        "hash": lambda: {f.decode(): b64encode(v).decode() for f, v in admin.hgetall(name).items()},
-        "list": lambda: [item.decode() for item in admin.lrange(name, 0, -1)],
-        "stream": lambda: [
-            [at.decode(), {f.decode(): v.decode() for f, v in e.items()}]
-            for at, e in admin.xrange(name)
-        ],
-        "zset": lambda: {m.decode(): int(s) for m, s in admin.zrange(name, 0, -1, withscores=True)},
-    }[kind]()
-    return kind, value
 
 
 def fill(here):
@@ -77,7 +62,7 @@ def main():
         with Deployment(redis, "here", **settings) as here:
             jobs = [{"job": dumped([here.client.job(j)])[0], "verdicts": v} for j, v in fill(here)]
             events = dumped(here.client.events(timeout=0))
-            keys = {name.decode(): dump(redis.admin, name) for name in redis.admin.scan_iter()}
+            keys = snapshot(here)
     fixture = {"namespace": settings["namespace"], "keyed": KEYED, "keys": keys, "jobs": jobs}
     fixture["events"] = events
     with target.open("x") as file:

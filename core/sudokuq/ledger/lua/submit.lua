@@ -1,124 +1,169 @@
--- Store chunks, each of any job, and put them in line. A job's last chunk brings its total, which
--- accepts the job.
--- In: upload_lease (ms)
--- Rows: id, rules ('' if as before), ttl (ms), number, boards, lane, size (bytes), labels
--- Rows: cells ('' if staged), total, failed_ttl (ms), key (hashed), inbox (each '' if none)
--- Rows: digest, tags, more (JSON of further fields, each followed by its value; each '' if none)
--- Out: for each row 'ok'; the time, for a new job of one chunk; {id, record} for any other accepted
---      job; or a refusal: 'wait', 'redis_full', 'key_conflict' or 'gone'
---@include admission
---@include index
---@include lines
-local small_cells, joining_index = {}, {}
+-- Admitting chunks and storing them. A job's last chunk brings its total, which accepts the job.
 
-local function staged(row)
-  return STAGED .. row.id .. ':' .. row.number
+-- Gives a function that says why a chunk has no room: 'wait', or 'full' if waiting would not help,
+-- each after 'owner ' if it is only its owner's share that has none. admission.py has the figures.
+local function admission(backlog_limit, owner_share, memory_used, most_memory, beside)
+  -- Either lane leaves the other an eighth of the backlog, and bulk leaves as much of the memory.
+  local LANE_SHARE = 7 / 8
+  -- A job that already keeps workers busy stops an eighth earlier, so that a new job finds room.
+  local BUSY_CHUNKS, BUSY_SHARE, NOTHING = 2, 6 / 7, {0, 0, 0}
+  backlog_limit, most_memory, beside = backlog_limit + 0, most_memory + 0, cjson.decode(beside)
+  -- Verdicts take no more room than their boards did, but a small job's event is still to come.
+  memory_used = memory_used + backlog.small.bytes - backlog.small.chunks * $waiting_bytes
+
+  local function objection(lane, bytes, share, busy, small, bulk, memory)
+    local allowed = most_memory * (lane == 'bulk' and LANE_SHARE or 1) * share * busy
+    if most_memory > 0 and memory + bytes > allowed then
+      return small + bulk > 0 and live_workers() > 0 and 'wait' or 'full'
+    end
+    -- An empty lane takes any chunk, or one with very long labels could never get in.
+    local held, limit = lane == 'small' and small or bulk, backlog_limit * share
+    local is_over = held + bytes > limit * LANE_SHARE * busy or small + bulk + bytes > limit
+    return held > 0 and is_over and 'wait'
+  end
+
+  return function(chunk, job)
+    local lane, bytes, owner, more = chunk.lane, chunk.bytes, chunk.owner, beside[ANY] or NOTHING
+    local busy = job and job.open + 0 >= BUSY_CHUNKS and live_workers() > 0 and BUSY_SHARE or 1
+    if owner ~= ANY then
+      local its, its_more = account_of(owner), beside[owner] or NOTHING
+      local found = objection(lane, bytes, owner_share, busy,
+        its.small + its_more[1], its.bulk + its_more[2], its.memory + its_more[3])
+      if found then return 'owner ' .. found end
+    end
+    local found = objection(lane, bytes, 1, busy,
+      backlog.small.bytes + more[1], backlog.bulk.bytes + more[2], memory_used)
+    if not found then memory_used = memory_used + bytes end
+    return found
+  end
 end
 
--- Gives the job's `listed`. Jobs that share a call are stamped in the order of their rows.
-local function join_index(row, job)
-  local stamp = job.is_one_chunk and string.format('%d%02d', now_us, job.row_number)
-    or call('HGET', job.name, 'created') .. '00000'
-  if row.tags == '' then
-    append(joining_index, '0', 'a ' .. stamp .. row.id)
-    return stamp
-  end
-  local listed = stamp .. ' ' .. row.tags
-  for _, member in ipairs(index_members(row.id, listed, '')) do
-    append(joining_index, '0', member)
-  end
-  return listed
-end
+-- Most chunks of a call say the same of themselves.
+local summaries = {}
 
-local function store(row, job, open)
-  local chunk, fields = row.id .. ':' .. row.number, nil
-  if row.number == '0' then
-    fields = {
-      'format', '$format', 'state', 'queued', 'rules', row.rules, 'ttl', row.ttl, 'created', NOW,
-      'chunks', '1', 'open', '1',
+local function read_summary(text)
+  if not summaries[text] then
+    local lane, number, boards, bytes, total, reserve, key, digest, tags =
+      match(text, '^(%a+) (%d+) (%d+) (%d+) (%d+) (%d+) (%S*) (%S*)(.*)')
+    summaries[text] = {
+      lane = lane, number = number + 0, boards = boards + 0, bytes = bytes + 0, total = total,
+      reserve = reserve, key = key, digest = digest, tags = tags, owner = owner_in(tags),
     }
-    if row.labels ~= '' then append(fields, 'l0', row.labels) end
-  else
-    fields = {'chunks', digits(row.number + 1), 'open', digits(open + 1)}
-    if row.rules ~= '' then append(fields, 'rules', row.rules) end
   end
-  if row.total ~= '' then append(fields, 'total', row.total) end
-  if row.total ~= '' then append(fields, 'listed', join_index(row, job)) end
-  if row.failed_ttl ~= '' then append(fields, 'failed_ttl', row.failed_ttl) end
-  if row.more ~= '' then
-    for _, text in ipairs(cjson.decode(row.more)) do fields[#fields + 1] = text end
-  end
-  if row.inbox ~= '' then append(fields, 'inbox', row.inbox) end
-  if row.key ~= '' then
-    append(fields, 'key', row.key)
-    append(fields, 'digest', row.digest)
-  end
-  local entry = {
-    job = job, number = row.number, chunk = chunk,
-    lane = row.lane, boards = row.boards, bytes = row.size, attempts = 0, claimed = 0,
-  }
-  write_entry(entry, unpack(fields))
-  if row.number ~= '0' then call('SET', LABELS .. chunk, row.labels) end
-  if row.cells == '' then
-    call('RENAME', staged(row), CELLS .. chunk)
-    call('PERSIST', CELLS .. chunk)
-  else
-    append(small_cells, CELLS .. chunk, row.cells)
-  end
-  join_line(entry)
-  tally_backlog(entry, 1)
-
-  if row.total == '' then
-    call('ZADD', UPLOADS, digits(now + args.upload_lease), row.id)
-    return 'ok'
-  end
-  if row.key ~= '' then call('SET', IDEMPOTENCY .. row.key, row.id) end
-  if job.is_one_chunk then return now end  -- The caller knows the rest of the record.
-  call('ZREM', UPLOADS, row.id)
-  return {row.id, record(row.id)}
+  return summaries[text]
 end
 
--- The row's outcome, if it is not to be stored.
-local function objection(row, state, stored, open)
-  local number = tonumber(row.number)
-  if number < stored and state ~= 'removed' then  -- A repeated call.
-    return row.total == '' and 'ok' or {row.id, record(row.id)}
+-- Asks for room without sending the boards. Rows: id, summary. Gives 'ok' or a refusal for each.
+function ops.room(backlog_limit, owner_share, memory_used, most_memory, beside, ...)
+  local rows, outcomes = {...}, {}
+  local refusal = admission(backlog_limit, owner_share, memory_used, most_memory, beside)
+  for at = 1, #rows, 2 do
+    outcomes[#outcomes + 1] = refusal(read_summary(rows[at + 1]), load_job(rows[at])) or 'ok'
   end
-  -- A key is bound only when a job is accepted, so half an upload never holds one.
-  local owner = row.key ~= '' and call('GET', IDEMPOTENCY .. row.key)
-  local owners_digest = owner and call('HGET', JOB .. owner, 'digest')
-  if owners_digest then
-    return owners_digest == row.digest and {owner, record(owner)} or 'key_conflict'
-  end
-  if number > stored or state == 'removed' then return 'gone' end
-  if row.cells == '' and call('EXISTS', staged(row)) == 0 then return 'wait' end
-  local room = admit(row.lane, tonumber(row.size), open, 0)
-  if room ~= 'ok' then return room end
+  return outcomes
 end
 
-local names, outcomes, latest_by_job, any_stored, NOTHING = {}, {}, {}, false, {}
-for at, row in ipairs(rows) do names[at] = JOB .. row.id end
-local all_new = call('EXISTS', unpack(names)) == 0
-for at, row in ipairs(rows) do
-  local found = NOTHING
-  local latest = latest_by_job[row.id]
-  if latest or not all_new then found = call('HMGET', names[at], 'state', 'chunks', 'open') end
-  local open = found[3] and tonumber(found[3]) or 0
-  -- A job's chunks are stored in order, so those after one that found no room have none either.
-  outcomes[at] = (latest == 'wait' or latest == 'redis_full') and latest
-    or objection(row, found[1], found[2] and tonumber(found[2]) or 0, open)
-  if not outcomes[at] then
-    local whole = row.number == '0' and row.total ~= ''
-    local job = {id = row.id, name = names[at], format = FORMAT, is_one_chunk = whole}
-    job.row_number = at
-    outcomes[at], any_stored = store(row, job, open), true
-  elseif row.cells == '' then
-    call('DEL', staged(row))
+-- Where the parts of a bulk chunk wait, and where they belong. The first and the last have three.
+local function staged_parts(id, chunk)
+  local name = id .. ':' .. chunk.number
+  local from, to = {STAGED .. name .. ':boards', STAGED .. name .. ':labels'}, {}
+  append(to, BOARDS .. name, LABELS .. name)
+  if chunk.number == 0 or chunk.total ~= '0' then
+    from[3], to[3] = STAGED .. name .. ':about', ABOUT .. id
   end
-  latest_by_job[row.id] = outcomes[at]
+  return from, to
 end
-if #small_cells > 0 then call('MSET', unpack(small_cells)) end
-if #joining_index > 0 then call('ZADD', INDEX, unpack(joining_index)) end
-if any_stored then remember_memory_seen() end
-conclude()
-return with_standing(outcomes)
+
+local function store_bulk(job, chunk, upload_lease)
+  local from, to = staged_parts(job.id, chunk)
+  for at = 1, #from do
+    call('RENAME', from[at], to[at])
+    call('PERSIST', to[at])
+  end
+  if chunk.number > 0 then
+    job.open, job.bytes = digits(job.open + 1), digits(job.bytes + chunk.bytes)
+    job.chunks, job.total = digits(chunk.number + 1), chunk.total
+  end
+  save(job)
+  call('HSET', CHUNKS .. job.id, 'e' .. chunk.number, chunk.boards .. ' ' .. chunk.bytes)
+  enqueue_in_turn(chunk.owner, job.id, chunk.number)
+  if chunk.total == '0' then return call('ZADD', UPLOADS, digits(now + upload_lease), job.id) end
+  call('ZREM', UPLOADS, job.id)
+  -- The event will hold the public line a second time, and ending a job must need no more room.
+  call('HSET', CHUNKS .. job.id, 'reserve', string.rep(' ', chunk.reserve))
+end
+
+-- Rows: id, summary, and for a first chunk its job's record from the tags on.
+-- Gives for each row 'ok'; the time, for a new job of one chunk; the description of any other
+-- accepted job; or a refusal, which may also be 'key_conflict' or 'gone'.
+function ops.submit(upload_lease, backlog_limit, owner_share, memory_used, most_memory, beside, ...)
+  local refusal = admission(backlog_limit, owner_share, memory_used, most_memory, beside)
+  local rows, names, outcomes, WALL_US, NOW_US = {...}, {}, {}, digits(wall_us), digits(now_us)
+  -- Small jobs are written together at the end.
+  local unwritten, records, places, queues = {}, {}, {}, {}
+
+  local function current(id)
+    return parse(id, unwritten[id] or call('GET', JOB .. id))
+  end
+
+  -- The outcome of a chunk that is not to be stored.
+  local function objection(id, chunk, job)
+    local stored = job and job.chunks + 0 or 0
+    if chunk.number < stored and job.state ~= 'removed' then  -- A repeated call.
+      return chunk.total == '0' and 'ok' or describe(job)
+    end
+    -- A key is bound only when a job is accepted, so half an upload never holds one.
+    if chunk.key ~= '' and chunk.total ~= '0' then
+      local holder, digest = named_by(chunk.key)
+      holder = holder and current(holder)
+      if holder then return digest == chunk.digest and describe(holder) or 'key_conflict' end
+    end
+    if chunk.number > stored or (job and job.state == 'removed') then return 'gone' end
+    local staged = chunk.lane == 'bulk' and staged_parts(id, chunk)
+    if staged and call('EXISTS', unpack(staged)) < #staged then return 'wait' end
+    return refusal(chunk, job)
+  end
+
+  local function store(id, chunk, job, name, stamp, rest)
+    local owner = chunk.owner
+    if chunk.lane == 'small' then
+      unwritten[id], queues[owner] = 'queued ' .. stamp .. rest, queues[owner] or {}
+      append(records, name, unwritten[id])
+      append(queues[owner], NOW_US, id .. ':0')
+    else
+      job = job or parse(id, 'queued ' .. stamp .. rest)
+      store_bulk(job, chunk, upload_lease)
+    end
+    tally_backlog(chunk.lane, owner, chunk.boards, chunk.bytes, 1)
+    tally_memory(owner, chunk.bytes)
+    if chunk.total == '0' then return 'ok' end
+    list_places(places, id, job and job.stamp or stamp, chunk.tags, '')
+    if chunk.key ~= '' then call('SET', IDEMPOTENCY .. chunk.key, id .. ' ' .. chunk.digest) end
+    return chunk.number == 0 and wall or describe(job)
+  end
+
+  for at = 1, #rows, 3 do names[#names + 1] = JOB .. rows[at] end
+  local all_new, latest = call('EXISTS', unpack(names)) == 0, {}
+  for row, name in ipairs(names) do
+    local id, chunk = rows[3 * row - 2], read_summary(rows[3 * row - 1])
+    local before = latest[id]
+    local job = (before or not all_new) and current(id) or nil
+    -- A job's chunks are stored in order, so those after one that found no room have none either.
+    local outcome = type(before) == 'string' and before ~= 'ok' and before
+      or objection(id, chunk, job)
+    if outcome and chunk.lane == 'bulk' then call('DEL', unpack((staged_parts(id, chunk)))) end
+    -- Jobs that share a call are stamped in the order of their rows.
+    outcome = outcome or store(id, chunk, job, name, WALL_US .. digits(row + 9), rows[3 * row])
+    outcomes[row], latest[id] = outcome, outcome
+  end
+  if #records > 0 then call('MSET', unpack(records)) end
+  if #places > 0 then call('ZADD', INDEX, unpack(places)) end
+  for owner, chunks in pairs(queues) do enqueue('small', owner, unpack(chunks)) end
+  return outcomes
+end
+
+-- Says that an upload's producer is still alive.
+function ops.keep_upload(id, upload_lease)
+  even_if_full()
+  call('ZADD', UPLOADS, 'XX', digits(now + upload_lease), id)
+end

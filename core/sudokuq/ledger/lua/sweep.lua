@@ -1,125 +1,108 @@
--- Record a worker's heartbeat, and see to whatever was left undone: overdue claims, abandoned
--- uploads, unsettled jobs, old events, and work that waits without a wake-up.
--- In: worker, alive (ms for which it counts; 0 if it is not consuming), lease (ms), most_attempts
--- In: previous (the time of its last sweep, or ''), shortest_gap (ms), claims (its own)
--- In: known_rules, upload_lease (ms), events_ttl (ms)
--- Out: the time; {event, chunk or job} for each thing that happened; those of its claims that
---      still hold; whether more is left to do
---@include even_if_full
---@include aside
---@include job_states
---@include outages
---@include trimming
-local grace = math.min(tonumber(args.lease), AFTER_OUTAGE_MS)
-local upload_grace = args.upload_lease + AFTER_OUTAGE_MS
-local events = {}
+-- A worker's heartbeat, and seeing to whatever was left undone.
 
-local function report(event, subject)
-  events[#events + 1] = {event, subject}
-end
+-- Calls that Redis held up land about this soon after its return.
+local AFTER_OUTAGE_MS = 1000
 
-local function give_up(entry)
-  call('HDEL', entry.job.name, 'e' .. entry.number)
-  call('HINCRBY', entry.job.name, 'given_up', entry.boards)
-  tally_backlog(entry, -1)
-  report('given_up', entry.chunk)
-  local job = load_job(entry.job.id)
-  close_chunk(job, {'g' .. entry.number, entry_text(entry)})
-  if job.state == 'failed' then report('failed', job.id) end
-end
-
--- Acts on a chunk of this format only. Gives 'newer' for one that a newer worker must see to.
-local function recover(chunk, format)
-  steps_left = steps_left - 3
-  local entry, newer = look_up(chunk)
-  if entry and entry.job.format == format then
-    if was_claimed_before_an_outage(entry) then entry.attempts = entry.attempts - 1 end
-    if entry.attempts >= tonumber(args.most_attempts) then return give_up(entry) end
-    entry.claimed = 0
-    write_entry(entry)
-    join_line(entry, true)
-    tally('resent', 1)
-    report('resent', chunk)
-  end
-  return newer and 'newer'
-end
-
-local function recover_claim(claim)
-  local newer = {}
-  for _, chunk in ipairs(words(call('HGET', CLAIMS, claim) or '')) do
-    if recover(chunk, FORMAT) == 'newer' then newer[#newer + 1] = chunk end
-  end
-  if #newer > 0 then
-    call('HSET', CLAIMS, claim, table.concat(newer, ' '))
-    call('ZADD', DEADLINES, digits(now + grace), claim)
-  else
-    call('HDEL', CLAIMS, claim)
-    call('ZREM', DEADLINES, claim)
+-- Nobody could renew anything during a gap, so what ran out in it gets some more time.
+local function prolong(deadlines, grace)
+  local until_when = digits(now + grace)
+  for _, member in ipairs(call('ZRANGEBYSCORE', deadlines, digits(swept), until_when)) do
+    call('ZADD', deadlines, until_when, member)
   end
 end
 
-local function recover_format1_lease(chunk)
-  call('ZREM', format1.LEASES, chunk)
-  if recover(chunk, 1) == 'newer' then call('ZADD', format1.LEASES, digits(now + grace), chunk) end
+-- A gap is a time in which no worker swept. It was an outage of Redis if a worker lived through
+-- it; otherwise there may just have been no workers. Gives when the latest outage ended.
+local function record_sweep(previous, shortest_gap, lease, upload_lease)
+  local times = call('HMGET', TOTALS, 'gap_ended', 'outage_ended')
+  local gap_ended, outage_ended = tonumber(times[1]) or 0, tonumber(times[2]) or 0
+  if now - swept > shortest_gap or has_stepped_back then
+    -- Not twice in a row, or workers that are always late would recover nothing.
+    if swept ~= gap_ended then prolong(DEADLINES, math.min(lease, AFTER_OUTAGE_MS)) end
+    prolong(UPLOADS, upload_lease + AFTER_OUTAGE_MS)
+    gap_ended = now
+  end
+  if previous and previous < gap_ended then outage_ended = gap_ended end
+  remember('swept', digits(now))
+  remember('gap_ended', digits(gap_ended))
+  remember('outage_ended', digits(outage_ended))
+  return outage_ended
 end
 
-local function remove_upload(id)
-  local job = load_job(id)
-  if is_newer(job.format) then return call('ZADD', UPLOADS, digits(now + grace), id) end
-  remove_job(job)
-  report('abandoned', id)
-end
-
-local function each_while_steps_last(subjects, action)
-  for _, subject in ipairs(subjects) do
-    if steps_left > 0 then action(subject) end
-    steps_left = steps_left - 1
+-- A claim that an outage broke costs no attempt.
+local function recover(claim, outage_ended, most_attempts, report)
+  local claimed, attempts, chunks = read_claim(claim)
+  end_claim(claim)
+  if not claimed then return end
+  attempts = attempts + (claimed + 0 <= outage_ended + AFTER_OUTAGE_MS and 0 or 1)
+  for _, chunk in ipairs(words(chunks)) do
+    local id, number = split_chunk(chunk)
+    local job = load_job(id)
+    if not job then drop_orphan(chunk) end
+    if is_live(job) and attempts >= most_attempts and close_entry(job, number, true) then
+      report('given_up', chunk)
+      end_or_save(job)
+      if job.state == 'failed' then report('failed', id) end
+    elseif is_live(job) and entry_of(job, 'e', number) then
+      enqueue_at(lane_of(job), owner_in(job.tags), -attempts, chunk)
+      tally('resent', 1)
+      report('resent', chunk)
+    end
+    steps_left = steps_left - 3
   end
 end
 
--- A worker that cannot do the work may take its wake-up, so every worker is sent one.
-local function wake_for_waiting_work()
-  local workers = live_workers()
-  for _, lane in ipairs(LANES) do match_wake_ups(lane, workers) end
-  -- From anywhere, or workers that sweep in turn could each see the same chunks every time.
-  local from = now_us % math.max(call('ZCARD', ASIDE) - FEW + 1, 1)
-  for _, chunk in ipairs(call('ZRANGE', ASIDE, from, from + FEW - 1)) do
-    if not select(2, look_up_readable(chunk)) then
-      call('ZADD', ASIDE, 0, chunk)  -- To the front, where a claim looks.
-      return wake_for_aside(chunk, math.max(workers, 1))
+-- Evicted keys can leave figures that no chunk stands behind, which would block producers for good.
+local function mend_backlog()
+  local is_idle = call('EXISTS', TURNS .. 'small', TURNS .. 'bulk', DEADLINES, CHANGING) == 0
+  for _, lane in ipairs(LANES) do
+    if is_idle then backlog[lane] = read_lane() end
+    local its = backlog[lane]
+    its.queued = call('EXISTS', TURNS .. lane) * math.max(its.queued, 1)
+    -- A worker that cannot do the work may take its wake-up, so every worker is sent one.
+    changed_lanes[lane], unmatched[lane] = true, math.max(live_workers(), 1)
+  end
+end
+
+-- The worker counts for `alive` ms, which is 0 unless it is consuming. `previous` is the time of its
+-- last sweep, or ''. Gives the time, {event, chunk or job} for each thing that happened, those of
+-- the worker's `claims` that still hold, and whether more is left to do.
+function ops.sweep(worker, alive, previous, claims, shortest_gap, lease, upload_lease,
+    most_attempts, events_ttl)
+  even_if_full()
+  local NOW, happened, holding = digits(now), {}, {}
+
+  local function report(event, subject)
+    happened[#happened + 1] = {event, subject}
+  end
+
+  local function for_each_up_to(sorted_set, score, action)
+    for _, member in ipairs(call('ZRANGEBYSCORE', sorted_set, '-inf', score, 'LIMIT', 0, 256)) do
+      if steps_left > 0 then action(member) end
+      steps_left = steps_left - 1
     end
   end
-end
 
--- Only evicted keys can leave a backlog with no chunks in it; it would block producers for good.
-local function clear_empty_backlog(format, lines, held)
-  if call('EXISTS', lines .. 'small', lines .. 'bulk', held, ASIDE, UNSETTLED) > 0 then return end
-  for _, lane in ipairs(LANES) do
-    call('HDEL', TOTALS, backlog_field(format, 'chunks', lane),
-      backlog_field(format, 'boards', lane), backlog_field(format, 'bytes', lane))
+  for _, claim in ipairs(words(claims)) do
+    if (call('ZSCORE', DEADLINES, claim) or 0) + 0 > now then holding[#holding + 1] = claim end
   end
+  call('ZREMRANGEBYSCORE', WORKERS, '-inf', NOW)
+  if alive ~= '0' then call('ZADD', WORKERS, digits(now + alive), worker) end
+  local outage_ended = record_sweep(tonumber(previous), shortest_gap + 0, lease + 0, upload_lease)
+  for_each_up_to(DEADLINES, NOW, function(claim)
+    recover(claim, outage_ended, most_attempts + 0, report)
+  end)
+  for_each_up_to(UPLOADS, NOW, function(id)
+    discard(id)
+    report('abandoned', id)
+  end)
+  for_each_up_to(CHANGING, '+inf', go_on_changing)
+  if steps_left > 0 then trim_events(events_ttl) end
+  if steps_left > 0 then forget_expired() end
+  mend_backlog()
+  return {now, happened, holding, steps_left <= 0}
 end
 
-local holding = {}
-for _, claim in ipairs(words(args.claims)) do
-  if (tonumber(call('ZSCORE', DEADLINES, claim)) or 0) > now then holding[#holding + 1] = claim end
+function ops.sign_off(worker)
+  call('ZREM', WORKERS, worker)
 end
-call('ZREMRANGEBYSCORE', WORKERS, '-inf', NOW)
-if args.alive ~= '0' then call('ZADD', WORKERS, digits(now + args.alive), args.worker) end
-record_sweep(tonumber(args.previous), tonumber(args.shortest_gap), upload_grace)
-
-each_while_steps_last(overdue(DEADLINES, times.gap_began, grace), recover_claim)
-each_while_steps_last(overdue(format1.LEASES, times.gap_began, grace), recover_format1_lease)
-each_while_steps_last(overdue(UPLOADS, times.run_began, upload_grace), remove_upload)
-each_while_steps_last(call('ZRANGE', UNSETTLED, 0, FEW - 1), settle_further)
-if steps_left > 0 then trim_events(tonumber(args.events_ttl)) end
-if steps_left > 0 then trim_index() end
-for _, id in ipairs(call('ZRANGE', FAILED, 0, -1)) do
-  if call('EXISTS', JOB .. id) == 0 then call('ZREM', FAILED, id) end
-end
-
-conclude()
-wake_for_waiting_work()
-clear_empty_backlog(1, format1.LINE, format1.LEASES)
-clear_empty_backlog(FORMAT, LINE, DEADLINES)
-return with_standing({now, events, holding, steps_left <= 0 and 1 or 0})

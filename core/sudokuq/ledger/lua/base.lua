@@ -1,0 +1,74 @@
+-- What every script starts with: names, the check of the format, the clock and the backlog.
+-- keys.py describes the keys. Lua does not roll back, so scripts check first and write after.
+local JOB, ABOUT, CHUNKS, IDEMPOTENCY = '$job', '$about', '$chunks', '$idempotency'
+local BOARDS, LABELS, VERDICTS, STAGED = '$boards', '$labels', '$verdicts', '$staged'
+local QUEUE, TURNS, ARRIVALS, OWNERS = '$queue', '$turns', '$arrivals', '$owners'
+local CLAIMS, DEADLINES, UPLOADS, CHANGING = '$claims', '$deadlines', '$uploads', '$changing'
+local INDEX, EXPIRIES, EVENTS, TRIMMED = '$index', '$expiries', '$events', '$trimmed'
+local NOTIFIERS, DUE, TRIES = '$notifiers', '$due', '$tries'
+local VERSION, TOTALS, WORKERS = '$version', '$totals', '$workers'
+local ANY, LANES = '$any', {'small', 'bulk'}
+local call, match = redis.call, string.match
+
+local version = redis.pcall('GET', VERSION)
+if type(version) == 'table' then
+  if not string.find(tostring(version.err), 'WRONGTYPE') then return version end
+  version = '0'
+end
+if version and (version + 0 < $oldest_format or version + 0 > $format) then
+  return redis.error_reply('FORMAT ' .. version)
+end
+
+-- Lua would write a large number with an exponent.
+local function digits(number)
+  return string.format('%d', number)
+end
+
+local function words(text)
+  local found = {}
+  for word in string.gmatch(text, '%S+') do found[#found + 1] = word end
+  return found
+end
+
+local function append(list, first, second)
+  local length = #list
+  list[length + 1], list[length + 2] = first, second
+end
+
+local function first_of(sorted_set)
+  local first = call('ZRANGE', sorted_set, '0', '0', 'WITHSCORES')
+  return first[1], tonumber(first[2])
+end
+
+local totals = call('HMGET', TOTALS, 'small', 'bulk', 'offset', 'swept', 'served', 'claim_expected')
+
+-- `chunks`, `boards` and `bytes` are unchecked, whether queued or claimed.
+local function read_lane(text)
+  local chunks, boards, bytes, queued = match(text or '0 0 0 0', '(%S+) (%S+) (%S+) (%S+)')
+  return {chunks = chunks + 0, boards = boards + 0, bytes = bytes + 0, queued = queued + 0}
+end
+
+local backlog = {small = read_lane(totals[1]), bulk = read_lane(totals[2])}
+
+-- What users see, and what Redis expires, goes by the `wall` clock. Leases and waits go by `now`,
+-- which never falls behind the latest sweep: when the wall clock steps back, the offset grows.
+local time, swept = call('TIME'), tonumber(totals[4]) or 0
+local wall_us = time[1] * 1000000 + time[2]
+local wall = math.floor(wall_us / 1000)
+local offset = tonumber(totals[3]) or 0
+local has_stepped_back = wall + offset < swept
+if has_stepped_back then offset = swept + 1 - wall end
+local now, now_us = wall + offset, wall_us + offset * 1000
+
+local function live_workers()
+  return call('ZCOUNT', WORKERS, digits(now), '+inf')
+end
+
+-- `ops` are what can be called. Then `afterwards` writes what was gathered, the last entry first.
+local ops, afterwards, load = {}, {}, false
+
+local function run()
+  local result = ops[ARGV[1]](unpack(ARGV, 2))
+  for at = #afterwards, 1, -1 do afterwards[at]() end
+  return {result or false, load}
+end
