@@ -8,6 +8,7 @@ from typing import NamedTuple
 import psutil
 import redis
 
+from sudokuq.ledger.scripts import script_for
 from tests.support.boards import as_text, generate
 from tests.support.junk import junk
 from tests.support.processes import eventually
@@ -87,7 +88,7 @@ class Faults(WorkerFaults):
 
     def lose_reply(self):
         script = self.random.choice(["submit", "claim", "commit", "sweep"])
-        self.proxy.lose_reply_to(f"\n{script}\r".encode())
+        self.proxy.lose_reply_to(script_for(script, self.deployment.settings.namespace, "").sha)
 
     def lose_message(self):
         """As if a worker had died between Celery's pop and the claim."""

@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from sudokuq import AsyncClient, SudokuqError, validate_many
+from sudokuq.ledger.scripts import script_for
 from sudokuq.session.batcher import Request
 from tests.support.boards import INVALID, VALID, as_lines, generate
 from tests.support.deployment import dumped
@@ -44,7 +45,7 @@ def test_each_caller_gets_its_own_outcome(proxied, async_client):
     client, outcomes = deployment.client, {}
     deployment.worker(2, SUDOKUQ_REDIS_URL=deployment.redis.url)
     client.submit([VALID], key="taken")
-    markers = [b"\nsubmit\r", b"\nMGET\r"]
+    markers = [script_for("submit", deployment.settings.namespace, "").sha, b"\nMGET\r"]
     plan = [
         (at, random.choice(KINDS), random.sample(BOARDS, random.choice([1, 1, 3])))
         for at in range(1200)

@@ -8,6 +8,7 @@ import pytest
 
 from sudokuq import SudokuqError
 from sudokuq.ledger import upkeep
+from sudokuq.ledger.scripts import script_for
 from tests.support.boards import INVALID, VALID, generate
 from tests.support.processes import DURABLE, eventually
 from tests.support.proxy import LossyProxy
@@ -135,7 +136,7 @@ def test_a_lost_reply_doubles_nothing(own_redis, deploy, resources, script, coun
     deployment = deploy(redis, redis_url=proxy.url, lease=60)
     deployment.worker()
     assert round_trip(deployment, 30)  # Loads the scripts, so that the doomed call really runs.
-    proxy.lose_reply_to(f"\n{script}\r".encode())
+    proxy.lose_reply_to(script_for(script, deployment.settings.namespace, "").sha)
     job = deployment.client.wait(deployment.client.submit([INVALID] * count).id, timeout=30)
     assert round_trip(deployment, 30)  # The one child has now repeated its call, too.
     assert (proxy.lost, job.invalid, job.total) == (1, count, count)

@@ -1,6 +1,7 @@
 """A Redis user with the documented rights, and with too few."""
 
 import re
+from pathlib import Path
 
 import pytest
 from celery import Celery
@@ -91,4 +92,6 @@ def test_a_submit_without_a_right_stores_nothing(as_user, rules, named):
 
 
 def test_every_command_of_every_script_is_tried():
-    assert scripts.script_for("sweep", "n", "").commands == {*rights._READS, *rights._WRITES}
+    names = re.findall(r"function ops\.(\w+)", "".join(map(Path.read_text, scripts.FILES)))
+    used = set().union(*(scripts.script_for(name, "n", "").commands for name in names))
+    assert used == {*rights._READS, *rights._WRITES}

@@ -130,14 +130,14 @@ def test_one_refusal_in_a_call_touches_no_other_job(here):
     assert (unknown.code, known) == ("unknown_job", (d, {}, 0))
 
 
-def test_a_call_may_hold_a_chunk_twice_and_more_than_there_is_room_for(deploy, server):
+def test_a_call_may_hold_a_repeat_and_more_than_there_is_room_for(deploy, server):
     here = deploy(server, max_backlog_mb=0.1)
-    twice, many = chunks_of("twice", 1) * 2, chunks_of("many", 120)
-    outcomes = uploads.submit(here.ledger, twice + many)
-    stored = outcomes.count("ok")
-    assert outcomes[0] == outcomes[1]
-    assert {outcome.code for outcome in outcomes[2 + stored :]} == {"backlog_full"}
-    assert here.client.status().waiting_boards == 3 + 3 * stored
+    chunks = [chunks_of(f"job{number}", 1)[0] for number in range(120)]
+    (first,) = uploads.submit(here.ledger, chunks[:1])
+    outcomes = uploads.submit(here.ledger, chunks)
+    stored = sum(not isinstance(outcome, SudokuqError) for outcome in outcomes)
+    assert (outcomes[0], {o.code for o in outcomes[stored:]}) == (first, {"backlog_full"})
+    assert here.client.status().waiting_boards == 3 * stored
 
 
 def test_a_commit_ends_a_claim_of_mixed_rules(here):
@@ -193,7 +193,7 @@ def test_a_failed_job_stays_failed_and_expires_whole(here):
     for _ in range(2):
         held = claim(here)
         events = expire_leases(here)
-    assert events == [("given_up", f"{job.id}:0"), ("failed", job.id)]
+    assert events == [("given_up", job.id), ("failed", job.id)]
     finish(here, held)
     assert (here.client.job(job.id).state, here.client.job(job.id).checked) == ("failed", 0)
     assert all(0 < here.redis.admin.pttl(key) <= 100_000 for key in here.job_keys())

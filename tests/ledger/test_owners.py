@@ -117,4 +117,4 @@ def test_the_memory_guard_needs_no_info_inside_a_script(deploy, own_redis):
     here = deploy(own_redis("--maxmemory", "3mb"))
     assert "Redis is nearly full" in str(fill(here, generate(2000))[1])
     assert here.redis.admin.info("memory")["used_memory"] < 0.8 * 3 * 2**20
-    assert b"INFO" not in script_for("sweep", "any", "").source
+    assert b"INFO" not in script_for("submit", "any", "").source

@@ -93,8 +93,8 @@ def assert_events_carry_over(here, stored, jobs):
 @pytest.fixture
 def tiny_steps(monkeypatch):
     """So that a migration stops everywhere: between jobs, between chunks and between events."""
-    read = scripts._lua
-    monkeypatch.setattr(scripts, "_lua", lambda f: read(f).replace("= 256, 32768", "= 1, 32768"))
+    made = scripts._source
+    monkeypatch.setattr(scripts, "_source", lambda *of: made(*of).replace("= 256, 32", "= 1, 32"))
 
 
 @pytest.mark.usefixtures("first_partition")

@@ -45,7 +45,7 @@ def claim(
     may_return: bool = False,
 ) -> Claim:
     """Lease the work whose turn it is. Until it is committed, the same id gives the same work."""
-    work, again = ledger.run(
+    again, names, records = ledger.run(
         turn.partition,
         "claim",
         claim=claim_id,
@@ -55,11 +55,11 @@ def claim(
         may_return=int(may_return),
     )
     keys, chunks = turn.partition.keys, []
-    for chunk, record in zip(map(bytes.decode, work[::2]), work[1::2], strict=True):
+    for chunk, record in zip(map(bytes.decode, names), records, strict=True):
         about, cells = waiting_in(record)
         if not about:  # Lua would copy and hash a large value, so a bulk job's go round it.
-            names = (keys.about + chunk.partition(":")[0], keys.boards + chunk)
-            ((about, cells),) = ledger.send(turn.partition, (b"MGET", *names))
+            parts = (keys.about + chunk.partition(":")[0], keys.boards + chunk)
+            ((about, cells),) = ledger.send(turn.partition, (b"MGET", *parts))
         if about and cells:  # They may just have gone, as when the job is cancelled.
             chunks.append(Claimed(chunk, about[: about.index(b"\t")], cells))
     return Claim(

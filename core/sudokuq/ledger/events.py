@@ -1,4 +1,4 @@
-"""Reading the events that say how jobs ended. lua/reading.lua describes the stream.
+"""Reading the events that say how jobs ended. lua/events.lua describes the stream.
 
 Each partition has a stream, and a cursor holds a place in each, with dots between them.
 """

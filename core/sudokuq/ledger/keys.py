@@ -1,7 +1,7 @@
 """Every name that sudokuq uses in Redis, with its type and its lifetime.
 
-A chunk is referred to as `<job id>:<number>`. Users' text is never a name: a tag stands for an
-owner or an idempotency key. A lane is `small` or `bulk`.
+A lane is `small` or `bulk`. A bulk chunk is referred to as `<job id>:<number>`, and a small job's
+by the id alone. Users' text is never a name: a tag stands for an owner or an idempotency key.
 """
 
 from hashlib import sha256
@@ -90,7 +90,7 @@ class Keys:
         self.uploads = f"{base}:uploads"
         #: Sorted set: workers, each with its version and host, by when they count as dead.
         self.workers = f"{base}:workers"
-        #: Sorted set: every job's places in the listings. See lua/reading.lua.
+        #: Sorted set: every job's places in the listings. See lua/index.lua.
         self.index = f"{base}:index"
         #: Sorted set: ended jobs that have an owner or outlive their events, by when they expire.
         self.expiries = f"{base}:expiries"

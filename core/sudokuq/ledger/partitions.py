@@ -39,7 +39,7 @@ class Partition:
     def command(self, operation: str, rows: Sequence[object] = (), /, **args: object) -> Command:
         """A call of a script. `rows` are the values of one row after another."""
         script = script_for(operation, self.keys.namespace, self.keys.tag)
-        return (script, operation, *map(args.__getitem__, script.parameters[operation]), *rows)
+        return (script, *map(args.__getitem__, script.parameters), *rows)
 
 
 class Placement:

@@ -1,14 +1,15 @@
-"""Loading the Lua scripts. Each operation in them is one atomic change to the ledger.
+"""Making the Lua scripts. Each is one operation, which is one atomic change to the ledger.
 
-An operation is a `function ops.name(parameters)`; a plural one takes its rows as `...`. Its script
-is the file that defines it, after all the files that come before that one.
+An operation is a `function ops.name(parameters)` in `lua/`; a plural one takes its rows as `...`.
+Redis runs the whole of a script at each call, and defining a function costs it as much as a command
+does. So a script has only the definitions that its operation needs, and with those the statements
+of their files that define nothing. The names of keys, in capitals, are filled in as constants.
 """
 
 import re
 from functools import cache, lru_cache
 from hashlib import sha1
 from pathlib import Path
-from string import Template
 from typing import Any, NamedTuple
 
 from sudokuq.ledger import records
@@ -16,14 +17,16 @@ from sudokuq.ledger.keys import ANY, CLAIM_SIZE, FORMAT, WAKE_UP_TASK, Keys
 
 #: With its arguments. A Script in the first place calls that.
 Command = tuple[Any, ...]
+#: Each uses only those before it.
 _IN_ORDER = (
-    *("base", "reading", "totals", "wake_ups", "queues", "records", "submit"),
-    *("chunks", "states", "claims", "notifiers", "trimming", "sweep"),
+    *("base", "totals", "wake_ups", "queues", "records", "index", "events", "submit"),
+    *("chunks", "states", "claims", "notifiers", "trimming", "sweep", "status"),
 )
-_FILES = [Path(__file__).with_name("lua") / f"{name}.lua" for name in _IN_ORDER]
-_OPERATION = re.compile(r"^function ops\.(\w+)\((.*?)\)", re.MULTILINE | re.DOTALL)
-_COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
-_CALL = re.compile(r"\bcall\('(\w+)'")
+FILES = [Path(__file__).with_name("lua") / f"{name}.lua" for name in _IN_ORDER]
+_COMMENT = re.compile(r" *-- .*")
+_STATEMENT_START = re.compile(r"^(?=\w)(?!end\b)", re.MULTILINE)
+_DEFINED = re.compile(r"(?:local )?function ([\w.]+)|local ([\w, ]+)")
+_NAME = re.compile(r"(?<![\w.'])(?:ops\.)?\w+")
 
 
 class Script(NamedTuple):
@@ -33,48 +36,53 @@ class Script(NamedTuple):
     keys: tuple[int | str, ...]
     #: Those that it cannot do without.
     commands: frozenset[str]
-    #: Of each operation, in order.
-    parameters: dict[str, list[str]]
+    parameters: list[str]
 
 
 @lru_cache(1024)
-def script_for(operation: str, namespace: str, tag: str) -> Script:
-    count = next(
-        n for n, file in enumerate(_FILES, 1) if f"function ops.{operation}(" in _lua(file)
-    )
-    return _script(tuple(_FILES[:count]), namespace, tag, FORMAT)
-
-
-def migration_script(file: Path, keys: Keys) -> Script:
-    """It comes after all others, and also runs on an older format."""
-    return _script((*_FILES, file), keys.namespace, keys.tag, 0)
-
-
-@lru_cache(256)
-def _script(files: tuple[Path, ...], namespace: str, tag: str, oldest_format: int) -> Script:
-    keys, buckets = Keys(namespace, tag), records.DURATION_BUCKETS_MS
-    source = Template("".join(map(_lua, files)) + "return run()").substitute(
-        vars(keys),
-        on_cluster="true" if tag else "false",
-        publish=keys.pubsub.publish,
-        any=ANY,
-        format=FORMAT,
-        oldest_format=oldest_format,
-        claim_size=CLAIM_SIZE,
-        wake_up_task=WAKE_UP_TASK,
-        stamp_digits=records.STAMP_DIGITS,
-        waiting_bytes=records.WAITING_BYTES,
-        duration_buckets=", ".join(f"{ms}, 'took:{ms}'" for ms in buckets),
-    )
+def script_for(operation: str, namespace: str, tag: str, migration: Path | None = None) -> Script:
+    """An operation of a migration is in a further file, and also runs on an older format."""
+    keys, text = Keys(namespace, tag), _source(f"ops.{operation}", migration)
+    texts = vars(keys) | {"publish": keys.pubsub.publish, "any": ANY, "wake_up_task": WAKE_UP_TASK}
+    constants = {name.upper(): repr(v) for name, v in texts.items() if isinstance(v, str)} | {
+        "ON_CLUSTER": "true" if tag else "false",
+        "FORMAT": FORMAT,
+        "OLDEST_FORMAT": 0 if migration else FORMAT,
+        "CLAIM_SIZE": CLAIM_SIZE,
+        "WAITING_BYTES": records.WAITING_BYTES,
+        "BUCKETS": ", ".join(f"{ms}, 'took:{ms}'" for ms in records.DURATION_BUCKETS_MS),
+    }
+    source = _NAME.sub(lambda name: str(constants.get(name[0], name[0])), text).encode()
     return Script(
-        source.encode(),
-        sha1(source.encode(), usedforsecurity=False).hexdigest().encode(),
+        source,
+        sha1(source, usedforsecurity=False).hexdigest().encode(),
         (1, keys.probe) if tag else (0,),
-        frozenset(_CALL.findall(source)),
-        {name: re.findall(r"\w+", names) for name, names in _OPERATION.findall(source)},
+        frozenset(re.findall(r"\bcall\('(\w+)'", text)),
+        re.findall(r"\w+", text.partition(f"function ops.{operation}(")[2].partition(")")[0]),
     )
 
 
 @cache
-def _lua(file: Path) -> str:
-    return _COMMENT.sub("", file.read_text(encoding="utf-8"))
+def _source(operation: str, migration: Path | None) -> str:
+    statements = [s for file in (*FILES, migration) if file for s in _statements(file)]
+    names, chosen = {operation, "run"}, list[_Statement]()
+    while len(more := [s for s in statements if not names.isdisjoint(s.defined)]) > len(chosen):
+        chosen, names = more, names.union(*(statement.used for statement in more))
+    return "".join(statement.text for statement in chosen) + f"return run({operation})"
+
+
+class _Statement(NamedTuple):
+    text: str
+    #: Its file's name stands for one that defines nothing, and all its neighbours use that.
+    defined: list[str]
+    used: set[str]
+
+
+@cache
+def _statements(file: Path) -> list[_Statement]:
+    found = []
+    for text in _STATEMENT_START.split(_COMMENT.sub("", file.read_text(encoding="utf-8"))):
+        names = _DEFINED.match(text)
+        defined = _NAME.findall(names[1] or names[2]) if names else [file.name]
+        found.append(_Statement(text, defined, {file.name, *_NAME.findall(text)}))
+    return found

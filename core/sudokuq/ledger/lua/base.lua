@@ -1,27 +1,24 @@
--- What every script starts with: names, the check of the format, the clock and the backlog.
+-- What every script starts with: the check of the format, the clock and the backlog.
 -- keys.py describes the keys. Lua does not roll back, so scripts check first and write after.
-local JOB, ABOUT, CHUNKS, IDEMPOTENCY = '$job', '$about', '$chunks', '$idempotency'
-local BOARDS, LABELS, VERDICTS, STAGED = '$boards', '$labels', '$verdicts', '$staged'
-local QUEUE, TURNS, ARRIVALS, OWNERS = '$queue', '$turns', '$arrivals', '$owners'
-local CLAIMS, DEADLINES, UPLOADS, CHANGING = '$claims', '$deadlines', '$uploads', '$changing'
-local INDEX, EXPIRIES, EVENTS, TRIMMED = '$index', '$expiries', '$events', '$trimmed'
-local NOTIFIERS, DUE, TRIES = '$notifiers', '$due', '$tries'
-local VERSION, TOTALS, WORKERS = '$version', '$totals', '$workers'
-local ANY, LANES = '$any', {'small', 'bulk'}
-local call, match = redis.call, string.match
+local LANES = {'small', 'bulk'}
+local call, find, match, sub = redis.call, string.find, string.match, string.sub
 
 local version = redis.pcall('GET', VERSION)
 if type(version) == 'table' then
-  if not string.find(tostring(version.err), 'WRONGTYPE') then return version end
+  if not find(tostring(version.err), 'WRONGTYPE') then return version end
   version = '0'
 end
-if version and (version + 0 < $oldest_format or version + 0 > $format) then
+if version and (version + 0 < OLDEST_FORMAT or version + 0 > FORMAT) then
   return redis.error_reply('FORMAT ' .. version)
 end
 
--- Lua would write a large number with an exponent.
+-- Lua would write a large number with an exponent. Jobs that share a call share most numbers.
+local known_digits = {}
+
 local function digits(number)
-  return string.format('%d', number)
+  local text = known_digits[number] or string.format('%d', number)
+  known_digits[number] = text
+  return text
 end
 
 local function words(text)
@@ -67,8 +64,8 @@ end
 -- `ops` are what can be called. Then `afterwards` writes what was gathered, the last entry first.
 local ops, afterwards, load = {}, {}, false
 
-local function run()
-  local result = ops[ARGV[1]](unpack(ARGV, 2))
+local function run(operation)
+  local result = operation(unpack(ARGV))
   for at = #afterwards, 1, -1 do afterwards[at]() end
   return {result or false, load}
 end

@@ -5,8 +5,14 @@
 local STEPS_A_CALL, BYTES_A_STEP = 256, 32768
 local steps_left = STEPS_A_CALL
 
+local function name_of(job, number)
+  return job.front == '0' and job.id .. ':' .. number or job.id
+end
+
 local function split_chunk(chunk)
-  return match(chunk, '^([^:]*):(%d+)')
+  local colon = find(chunk, ':', 1, true)
+  if colon then return sub(chunk, 1, colon - 1), sub(chunk, colon + 1) + 0 end
+  return chunk, 0
 end
 
 local function keys_of_chunk(job, number)
@@ -48,7 +54,7 @@ local function open_entry(job, number, boards, bytes, previous)
   local owner = owner_in(job.tags)
   tally_backlog(lane_of(job), owner, boards, bytes, 1)
   steps_left = steps_left - 3
-  if job.front ~= '0' then return enqueue('small', owner, digits(now_us), job.id .. ':0') end
+  if job.front ~= '0' then return enqueue('small', owner, digits(now_us), job.id) end
   call('HDEL', CHUNKS .. job.id, 'g' .. number)
   call('HSET', CHUNKS .. job.id, 'e' .. number, boards .. ' ' .. bytes)
   return enqueue_in_turn(owner, job.id, number, previous)
@@ -65,7 +71,7 @@ local function replace_boards(job, number, verdicts)
     if verdicts == '' and number > 0 then freed = freed + free(LABELS .. chunk) end
   else
     local front = job.front + 0
-    freed, job.body = #job.body - front, string.sub(job.body, 1, front) .. verdicts
+    freed, job.body = #job.body - front, sub(job.body, 1, front) .. verdicts
   end
   if job.tags ~= '' then
     job.bytes = digits(job.bytes + #verdicts - freed)

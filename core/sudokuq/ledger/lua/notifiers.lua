@@ -1,5 +1,12 @@
 -- What is kept for a notifier. It takes an event by making it due again after a lease, so whatever
 -- a dead notifier held goes to the next.
+
+-- `expired` counts the events that were trimmed before it had delivered them.
+local function read_notifier(text)
+  local cursor, expired, tag, owner = match(text, '^(%S+) (%d+) (%S+) (.*)')
+  return {cursor = cursor, expired = expired + 0, tag = tag, owner = owner}
+end
+
 local function write_notifier(name, its)
   local parts = {its.cursor, digits(its.expired), its.tag, its.owner}
   call('HSET', NOTIFIERS, name, table.concat(parts, ' '))

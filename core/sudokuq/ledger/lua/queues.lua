@@ -74,8 +74,8 @@ end
 -- On a cluster Celery's lists are in another slot, so the caller tells the hub. See partitions.py.
 afterwards[#afterwards + 1] = function()
   if not next(unmatched) then return end
-  local claims = {small = math.ceil(backlog.small.queued / $claim_size), bulk = backlog.bulk.queued}
-  if $on_cluster then
+  local claims = {small = math.ceil(backlog.small.queued / CLAIM_SIZE), bulk = backlog.bulk.queued}
+  if ON_CLUSTER then
     load = {now_us, claims.small, claims.bulk, math.max(unmatched.small or 1, unmatched.bulk or 1)}
   else
     for lane, fewest in pairs(unmatched) do match_wake_ups(lane, claims[lane], fewest) end

@@ -1,4 +1,4 @@
--- A job's record, which records.py describes, and its places in the index. Its numbers stay text.
+-- A job's record, which records.py describes. Its numbers stay text.
 local HEADER = '^(%a+) (%d+)([^\n]*)\n(%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) '
   .. '(%d+ %d+ %d+ %d+ %d+) (%S*) (%S*)\n()'
 
@@ -9,7 +9,7 @@ local function parse(id, record)
   return {
     id = id, state = state, stamp = stamp, tags = tags, open = open, bytes = bytes, front = front,
     ttl = ttl, failed_ttl = failed_ttl, finished = finished, total = total, chunks = chunks,
-    counts = counts, key = key, inbox = inbox, body = string.sub(record, body_at),
+    counts = counts, key = key, inbox = inbox, body = sub(record, body_at),
   }
 end
 
@@ -24,9 +24,11 @@ local function header_of(job)
     .. '\n'
 end
 
--- Further arguments are for SET. Without them, the job does not expire.
+-- Further arguments are for SET. Without them, the job does not expire. Gives the header.
 local function save(job, ...)
-  call('SET', JOB .. job.id, header_of(job) .. job.body, ...)
+  local header = header_of(job)
+  call('SET', JOB .. job.id, header .. job.body, ...)
+  return header
 end
 
 local function lane_of(job)
@@ -44,12 +46,4 @@ end
 -- All that a caller needs to show a job.
 local function describe(job)
   return {job.id, header_of(job) .. job.body, job.front == '0' and call('GET', ABOUT .. job.id)}
-end
-
--- Adds a job's members of the index to a list, each after a score, as ZADD takes them.
-local function list_places(list, id, stamp, tags, prefix)
-  append(list, '0', prefix .. ANY .. ' ' .. stamp .. id)
-  if tags == '' then return list end
-  for _, tag in ipairs(words(tags)) do append(list, '0', prefix .. tag .. ' ' .. stamp .. id) end
-  return list
 end

@@ -1,6 +1,6 @@
 -- Ending, retrying and removing a job. Its state changes at once, and its chunks follow a few at a
 -- time, so that no call holds Redis for long, however large the job.
-local DURATION_BUCKETS, WALL = {$duration_buckets}, digits(wall)
+local DURATION_BUCKETS, WALL = {BUCKETS}, digits(wall)
 -- Redis frees all that is due in one go, so a job's chunks expire one after another.
 local EXPIRY_SPACING_MS = 10
 -- Longer verdicts are not sent to an inbox.
@@ -9,7 +9,7 @@ local inboxes, any_ended, end_or_save = {}, false, nil
 
 -- Only a hint to the job's waiters, so a user without channel rights goes on without it.
 local function notify(id)
-  redis.pcall('$publish', '$changes' .. id, '')
+  redis.pcall(PUBLISH, CHANGES .. id, '')
 end
 
 -- Each inbox is told of all its jobs in one message. See watcher.py.
@@ -18,7 +18,7 @@ local function announce_end(job)
   any_ended = true
   if job.inbox == '' then return end
   local parts = inboxes[job.inbox] or {WALL, ' '}
-  local verdicts = job.state == 'done' and string.sub(job.body, job.front + 1) or ''
+  local verdicts = job.state == 'done' and sub(job.body, job.front + 1) or ''
   if #verdicts > MOST_SENT_BYTES then verdicts = '' end
   parts[#parts + 1] = job.id .. ' ' .. job.counts .. ' ' .. digits(#verdicts) .. ' ' .. verdicts
   inboxes[job.inbox] = parts
@@ -27,7 +27,7 @@ end
 afterwards[#afterwards + 1] = function()
   if any_ended then notify(':events') end
   for inbox, parts in pairs(inboxes) do
-    redis.pcall('$publish', '$inbox' .. inbox, table.concat(parts))
+    redis.pcall(PUBLISH, INBOX .. inbox, table.concat(parts))
   end
 end
 
@@ -56,20 +56,22 @@ end
 
 local function expire_job(job, expires)
   expires = digits(expires)
-  save(job, 'PXAT', expires)
-  if job.front ~= '0' and job.tags == '' and job.key == '' then return end
-  for _, key in ipairs(further_keys(job)) do call('PEXPIREAT', key, expires) end
+  if job.front == '0' or job.key ~= '' then
+    for _, key in ipairs(further_keys(job)) do call('PEXPIREAT', key, expires) end
+  end
   if owner_in(job.tags) ~= ANY then call('ZADD', EXPIRIES, expires, expiry_of(job)) end
+  return save(job, 'PXAT', expires)
 end
 
 local function drop_boards(job, number)
   if not close_entry(job, number) then return end
-  withdraw(lane_of(job), owner_in(job.tags), job.id .. ':' .. number)
+  withdraw(lane_of(job), owner_in(job.tags), name_of(job, number))
   replace_boards(job, number, '')
 end
 
 -- Brings a job's chunks from this number on in line with its state, and then the job itself, so
 -- that it never goes before the chunks that only it knows of. What is left waits in CHANGING.
+-- For a job that has ended, it gives the header.
 local function apply_state(job, from)
   local state, expires, turn = job.state, job.finished + ttl_of(job), nil
   local is_retried, chunks = is_live(job), job.chunks + 0
@@ -100,30 +102,30 @@ local function apply_state(job, from)
     tally_memory(owner_in(job.tags), -job.bytes)
     call('UNLINK', JOB .. job.id, ABOUT .. job.id, CHUNKS .. job.id)
   else
-    expire_job(job, expires)
+    return expire_job(job, expires)
   end
 end
 
-local function add_event(event_id, job, about)
-  local text = job.id .. ' ' .. header_of(job) .. match(about, '^[^\n]*')
+local function add_event(event_id, job, header, about)
+  local text = job.id .. ' ' .. header .. sub(about, 1, (find(about, '\n', 1, true) or 0) - 1)
   call('XADD', EVENTS, event_id, 'job', text)
-  tally_memory(owner_in(job.tags), #text)
+  if job.tags ~= '' then tally_memory(owner_in(job.tags), #text) end
 end
 
 local function end_job(job, state)
-  job.state, job.finished = state, WALL
+  local about = job.front == '0' and call('GET', ABOUT .. job.id) or job.body
   if job.front == '0' then call('HDEL', CHUNKS .. job.id, 'reserve') end
-  add_event('*', job, job.front == '0' and (call('GET', ABOUT .. job.id) or '') or job.body)
+  job.state, job.finished = state, WALL
+  add_event('*', job, apply_state(job, 0), about)
   tally(state, 1)
   if state == 'failed' then
     call('ZADD', INDEX, unpack(list_places({}, job.id, job.stamp, job.tags, 'f')))
   elseif state == 'done' then
-    local took, at = math.max(wall - string.sub(job.stamp, 1, -6), 0), 1
+    local took, at = math.max(wall - sub(job.stamp, 1, -6), 0), 1
     while DURATION_BUCKETS[at] and took > DURATION_BUCKETS[at] do at = at + 2 end
     if DURATION_BUCKETS[at] then tally(DURATION_BUCKETS[at + 1], 1) end
     tally('took_ms', took)
   end
-  apply_state(job, 0)
   announce_end(job)
 end
 
@@ -134,11 +136,6 @@ function end_or_save(job)
   end
   save(job)
   notify(job.id)
-end
-
-local function unindex(id, stamp, tags, prefix)
-  local places = list_places({}, id, stamp, tags, prefix)
-  for at = 2, #places, 2 do call('ZREM', INDEX, places[at]) end
 end
 
 local function remove_job(job)
@@ -162,7 +159,7 @@ local function go_on_changing(id)
 end
 
 -- Each of these operations gives whether `go_on` has more to do, and then perhaps the job.
-local function outcome(id, description)
+local function progress_of(id, description)
   return {call('ZSCORE', CHANGING, id) and 1 or 0, description or false}
 end
 
@@ -171,7 +168,7 @@ function ops.cancel(id)
   even_if_full()
   local job = load_job(id)
   if is_accepted(job) and is_live(job) then end_job(job, 'cancelled') end
-  return outcome(id, job and describe(job))
+  return progress_of(id, job and describe(job))
 end
 
 -- Queues again the chunks that a failed job gave up on. Any other job is left as it is.
@@ -185,7 +182,7 @@ function ops.retry(id)
     job.state, job.finished, job.open = 'queued', '0', '1'
     apply_state(job, 0)
   end
-  return outcome(id, job and describe(job))
+  return progress_of(id, job and describe(job))
 end
 
 -- Describes the job as it was.
@@ -194,17 +191,17 @@ function ops.delete(id)
   local job = load_job(id)
   local before = is_accepted(job) and describe(job)
   if before then remove_job(job) end
-  return outcome(id, before)
+  return progress_of(id, before)
 end
 
 function ops.discard(id)
   even_if_full()
   discard(id)
-  return outcome(id)
+  return progress_of(id)
 end
 
 function ops.go_on(id)
   even_if_full()
   go_on_changing(id)
-  return outcome(id)
+  return progress_of(id)
 end

@@ -9,9 +9,9 @@ local function admission(backlog_limit, owner_share, memory_used, most_memory, b
   local BUSY_CHUNKS, BUSY_SHARE, NOTHING = 2, 6 / 7, {0, 0, 0}
   backlog_limit, most_memory, beside = backlog_limit + 0, most_memory + 0, cjson.decode(beside)
   -- Verdicts take no more room than their boards did, but a small job's event is still to come.
-  memory_used = memory_used + backlog.small.bytes - backlog.small.chunks * $waiting_bytes
+  memory_used = memory_used + backlog.small.bytes - backlog.small.chunks * WAITING_BYTES
 
-  local function objection(lane, bytes, share, busy, small, bulk, memory)
+  local function lack(lane, bytes, share, busy, small, bulk, memory)
     local allowed = most_memory * (lane == 'bulk' and LANE_SHARE or 1) * share * busy
     if most_memory > 0 and memory + bytes > allowed then
       return small + bulk > 0 and live_workers() > 0 and 'wait' or 'full'
@@ -27,15 +27,25 @@ local function admission(backlog_limit, owner_share, memory_used, most_memory, b
     local busy = job and job.open + 0 >= BUSY_CHUNKS and live_workers() > 0 and BUSY_SHARE or 1
     if owner ~= ANY then
       local its, its_more = account_of(owner), beside[owner] or NOTHING
-      local found = objection(lane, bytes, owner_share, busy,
+      local found = lack(lane, bytes, owner_share, busy,
         its.small + its_more[1], its.bulk + its_more[2], its.memory + its_more[3])
       if found then return 'owner ' .. found end
     end
-    local found = objection(lane, bytes, 1, busy,
+    local found = lack(lane, bytes, 1, busy,
       backlog.small.bytes + more[1], backlog.bulk.bytes + more[2], memory_used)
     if not found then memory_used = memory_used + bytes end
     return found
   end
+end
+
+-- Gives the id and the digest of the job that a hashed idempotency key names.
+local function named_by(key)
+  return match(call('GET', IDEMPOTENCY .. key) or '', '(%S+) (%S*)')
+end
+
+function ops.named_by(key)
+  local id, digest = named_by(key)
+  return id and call('EXISTS', JOB .. id) == 1 and {id, digest}
 end
 
 -- Most chunks of a call say the same of themselves.
@@ -93,70 +103,61 @@ local function store_bulk(job, chunk, upload_lease)
   call('HSET', CHUNKS .. job.id, 'reserve', string.rep(' ', chunk.reserve))
 end
 
+-- The outcome of a chunk that is not to be stored.
+local function objection(id, chunk, job, refusal)
+  local stored = job and job.chunks + 0 or 0
+  if chunk.number < stored and job.state ~= 'removed' then  -- A repeated call.
+    return chunk.total == '0' and 'ok' or describe(job)
+  end
+  -- A key is bound only when a job is accepted, so half an upload never holds one.
+  if chunk.key ~= '' and chunk.total ~= '0' then
+    local holder, digest = named_by(chunk.key)
+    holder = holder and load_job(holder)
+    if holder then return digest == chunk.digest and describe(holder) or 'key_conflict' end
+  end
+  if chunk.number > stored or (job and job.state == 'removed') then return 'gone' end
+  local staged = chunk.lane == 'bulk' and staged_parts(id, chunk)
+  if staged and call('EXISTS', unpack(staged)) < #staged then return 'wait' end
+  return refusal(chunk, job)
+end
+
 -- Rows: id, summary, and for a first chunk its job's record from the tags on.
 -- Gives for each row 'ok'; the time, for a new job of one chunk; the description of any other
 -- accepted job; or a refusal, which may also be 'key_conflict' or 'gone'.
 function ops.submit(upload_lease, backlog_limit, owner_share, memory_used, most_memory, beside, ...)
   local refusal = admission(backlog_limit, owner_share, memory_used, most_memory, beside)
   local rows, names, outcomes, WALL_US, NOW_US = {...}, {}, {}, digits(wall_us), digits(now_us)
-  -- Small jobs are written together at the end.
-  local unwritten, records, places, queues = {}, {}, {}, {}
-
-  local function current(id)
-    return parse(id, unwritten[id] or call('GET', JOB .. id))
-  end
-
-  -- The outcome of a chunk that is not to be stored.
-  local function objection(id, chunk, job)
-    local stored = job and job.chunks + 0 or 0
-    if chunk.number < stored and job.state ~= 'removed' then  -- A repeated call.
-      return chunk.total == '0' and 'ok' or describe(job)
-    end
-    -- A key is bound only when a job is accepted, so half an upload never holds one.
-    if chunk.key ~= '' and chunk.total ~= '0' then
-      local holder, digest = named_by(chunk.key)
-      holder = holder and current(holder)
-      if holder then return digest == chunk.digest and describe(holder) or 'key_conflict' end
-    end
-    if chunk.number > stored or (job and job.state == 'removed') then return 'gone' end
-    local staged = chunk.lane == 'bulk' and staged_parts(id, chunk)
-    if staged and call('EXISTS', unpack(staged)) < #staged then return 'wait' end
-    return refusal(chunk, job)
-  end
-
-  local function store(id, chunk, job, name, stamp, rest)
-    local owner = chunk.owner
-    if chunk.lane == 'small' then
-      unwritten[id], queues[owner] = 'queued ' .. stamp .. rest, queues[owner] or {}
-      append(records, name, unwritten[id])
-      append(queues[owner], NOW_US, id .. ':0')
-    else
-      job = job or parse(id, 'queued ' .. stamp .. rest)
-      store_bulk(job, chunk, upload_lease)
-    end
-    tally_backlog(chunk.lane, owner, chunk.boards, chunk.bytes, 1)
-    tally_memory(owner, chunk.bytes)
-    if chunk.total == '0' then return 'ok' end
-    list_places(places, id, job and job.stamp or stamp, chunk.tags, '')
-    if chunk.key ~= '' then call('SET', IDEMPOTENCY .. chunk.key, id .. ' ' .. chunk.digest) end
-    return chunk.number == 0 and wall or describe(job)
-  end
-
-  for at = 1, #rows, 3 do names[#names + 1] = JOB .. rows[at] end
-  local all_new, latest = call('EXISTS', unpack(names)) == 0, {}
-  for row, name in ipairs(names) do
+  local strings, places, queues = {}, {}, {}  -- To be written together.
+  for row = 1, #rows / 3 do names[row] = JOB .. rows[3 * row - 2] end
+  local all_new = call('EXISTS', unpack(names)) == 0
+  for row = 1, #names do
     local id, chunk = rows[3 * row - 2], read_summary(rows[3 * row - 1])
-    local before = latest[id]
-    local job = (before or not all_new) and current(id) or nil
-    -- A job's chunks are stored in order, so those after one that found no room have none either.
-    local outcome = type(before) == 'string' and before ~= 'ok' and before
-      or objection(id, chunk, job)
-    if outcome and chunk.lane == 'bulk' then call('DEL', unpack((staged_parts(id, chunk)))) end
-    -- Jobs that share a call are stamped in the order of their rows.
-    outcome = outcome or store(id, chunk, job, name, WALL_US .. digits(row + 9), rows[3 * row])
-    outcomes[row], latest[id] = outcome, outcome
+    local job = (chunk.number > 0 or not all_new) and load_job(id)
+    outcomes[row] = objection(id, chunk, job, refusal)
+    if not outcomes[row] then
+      -- Jobs that share a call are stamped in the order of their rows.
+      local owner, stamp = chunk.owner, job and job.stamp or WALL_US .. digits(row + 9)
+      local record = 'queued ' .. stamp .. rows[3 * row]
+      if chunk.lane == 'bulk' then
+        store_bulk(job or parse(id, record), chunk, upload_lease)
+      else
+        queues[owner] = queues[owner] or {}
+        append(queues[owner], NOW_US, id)
+        append(strings, names[row], record)
+      end
+      tally_backlog(chunk.lane, owner, chunk.boards, chunk.bytes, 1)
+      tally_memory(owner, chunk.bytes)
+      outcomes[row] = chunk.total == '0' and 'ok' or job and describe(job) or wall
+      if chunk.total ~= '0' then list_places(places, id, stamp, chunk.tags, '') end
+      if chunk.total ~= '0' and chunk.key ~= '' then  -- At once, as a later row may have this key.
+        call('MSET', IDEMPOTENCY .. chunk.key, id .. ' ' .. chunk.digest, unpack(strings))
+        strings = {}
+      end
+    elseif chunk.lane == 'bulk' then
+      call('DEL', unpack((staged_parts(id, chunk))))
+    end
   end
-  if #records > 0 then call('MSET', unpack(records)) end
+  if #strings > 0 then call('MSET', unpack(strings)) end
   if #places > 0 then call('ZADD', INDEX, unpack(places)) end
   for owner, chunks in pairs(queues) do enqueue('small', owner, unpack(chunks)) end
   return outcomes

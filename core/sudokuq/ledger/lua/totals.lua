@@ -4,7 +4,7 @@ local fields, tallies, accounts, changed_lanes = {}, {}, {}, {}
 -- A full Redis judges a script by its first write, and allows a removal. So an operation that makes
 -- room, or keeps work alive, starts with this and runs even then.
 local function even_if_full()
-  call('DEL', '$probe')
+  call('DEL', PROBE)
 end
 
 -- Fails on a replica, and for a format that is not ours.
@@ -22,6 +22,27 @@ end
 
 local function owner_in(tags)
   return tags ~= '' and match(tags, ' (o%x+)') or ANY
+end
+
+-- A named owner's bytes: those that wait in each lane, and all that it has in `memory`.
+local function read_account(text)
+  local small, bulk, memory = match(text or '0 0 0', '(%S+) (%S+) (%S+)')
+  return {
+    -- An evicted job is never taken off, and would count for good.
+    small = math.min(small + 0, backlog.small.bytes),
+    bulk = math.min(bulk + 0, backlog.bulk.bytes),
+    memory = memory + 0,
+  }
+end
+
+-- Gives the bytes of everyone, and then of each of these owners.
+function ops.usage(...)
+  local found = {{backlog.small.bytes, backlog.bulk.bytes, 0}}
+  for at, owner in ipairs({...}) do
+    local its = read_account(call('HGET', OWNERS, owner))
+    found[at + 1] = {its.small, its.bulk, its.memory}
+  end
+  return found
 end
 
 local function account_of(owner)
@@ -61,7 +82,7 @@ afterwards[#afterwards + 1] = function()
   end
   if #fields > 0 then
     call('HSET', TOTALS, unpack(fields))
-    if not version then call('SET', VERSION, '$format') end
+    if not version then call('SET', VERSION, FORMAT) end
   end
   for name, amount in pairs(tallies) do
     if amount ~= 0 then call('HINCRBY', TOTALS, name, digits(amount)) end

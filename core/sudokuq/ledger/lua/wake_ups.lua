@@ -1,8 +1,7 @@
 -- Celery's lists of wake-ups: messages that only make a worker claim. Autoscalers read their
 -- lengths, so there is about one for each claim that the waiting work will take.
-local WAKE_UPS = '$wake_ups'
-local WAKE_UP = '{"headers":{"id":"wake-up","task":"$wake_up_task"},"body":"[[],{},{}]",'
-  .. '"content-type":"application/json","properties":{}}'
+local WAKE_UP = '{"headers":{"id":"wake-up","task":"' .. WAKE_UP_TASK
+  .. '"},"body":"[[],{},{}]","content-type":"application/json","properties":{}}'
 local MOST_MESSAGES_A_CALL, CLAIM_EXPECTED_MS = 256, 50
 local claim_expected = tonumber(totals[6]) or 0
 
@@ -41,7 +40,7 @@ function ops.hub(partitions, turn, away, ...)
   -- Loads can overtake each other. One that seems older than this has a new master's clock.
   local LATEST_US = 1000000
   even_if_full()
-  local rows, count, fewest, stored = {...}, partitions + 0, 1, call('GET', '$loads')
+  local rows, count, fewest, stored = {...}, partitions + 0, 1, call('GET', LOADS)
   local stamps, claims, served = {}, {{}, {}}, {0, 0, 0}  -- Each lane's partition, and the lane.
   for at = 1, stored and 0 or count do stamps[at], claims[1][at], claims[2][at] = 0, 0, 0 end
   if stored then stamps, claims, served = cmsgpack.unpack(stored) end
@@ -69,9 +68,9 @@ function ops.hub(partitions, turn, away, ...)
   end
 
   local chosen, its_lane, waiting = nil, nil, 0
-  if string.find(turn, 'take') then chosen, its_lane = take_turn() end
+  if find(turn, 'take') then chosen, its_lane = take_turn() end
   if turn ~= '' then expect_a_claim(its_lane == 'small' and turn == 'take and return') end
-  call('SET', '$loads', cmsgpack.pack(stamps, claims, served))
+  call('SET', LOADS, cmsgpack.pack(stamps, claims, served))
   for at, lane in ipairs(LANES) do
     local sum = 0
     for _, wanted in ipairs(claims[at]) do sum = sum + wanted end

@@ -15,7 +15,7 @@ from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.packing import unpack_verdicts
 from sudokuq.ledger.partitions import Partition
 from sudokuq.ledger.records import unpack
-from sudokuq.ledger.scripts import migration_script
+from sudokuq.ledger.scripts import script_for
 from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import Counts
 
@@ -55,8 +55,9 @@ def step(ledger: Ledger, place: Partition) -> int | None:
     return None
 
 
-def _call(ledger: Ledger, place: Partition, *operation: object) -> Any:
-    command = (migration_script(_TO_FORMAT_3, place.keys), *operation)
+def _call(ledger: Ledger, place: Partition, operation: str, *arguments: object) -> Any:
+    script = script_for(operation, place.keys.namespace, place.keys.tag, _TO_FORMAT_3)
+    command = (script, *arguments)
     return unless_error(ledger.send_each({place: [command]}, patient=False)[place])[0]
 
 

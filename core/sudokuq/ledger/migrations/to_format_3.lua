@@ -3,8 +3,8 @@
 -- "lane boards bytes attempts claimed". Its labels and verdicts are the fields `l<number>` and
 -- `v<number>`, or in format 2 perhaps the keys `labels:...` and `verdicts:...`. Format 1 has no
 -- index and no events.
-local OLD, PROGRESS, MISCOUNTED, OLD_EVENTS = '$base:', '$base:migration', '$base:miscounted',
-  '$base:unmigrated_events'
+local OLD = BASE .. ':'
+local PROGRESS, MISCOUNTED, OLD_EVENTS = OLD .. 'migration', OLD .. 'miscounted', OLD .. 'old_events'
 local SMALL_JOB_BYTES, SMALL_FRONT_BYTES, CHUNK_OVERHEAD_BYTES = 4096, 12288, 800
 -- In the order of an event's lines. A job's hash also has the further ones.
 local EVENT_FIELDS = words('format state rules total valid invalid malformed solved unchecked '
@@ -53,7 +53,7 @@ local function fence()
   for at = 1, #flat, 2 do old[flat[at]] = flat[at + 1] end
   for at, count in ipairs(words((counts_of(old)))) do tally(COUNTS[at], count + 0) end
   for name, count in pairs(old) do
-    local is_counter = string.find(' done failed cancelled resent ', ' ' .. name .. ' ', 1, true)
+    local is_counter = find(' done failed cancelled resent ', ' ' .. name .. ' ', 1, true)
     if is_counter or match(name, '^took') then tally(name, count + 0) end
   end
   local moves = {index = INDEX, expiries = EXPIRIES, trimmed = TRIMMED, notifiers = NOTIFIERS}
@@ -76,7 +76,7 @@ end
 -- What was claimed goes back at no cost in attempts, and a small job keeps its place.
 local function requeue(job, number, entry, bytes)
   local boards, attempts, claimed = match(entry, '^%a+ (%d+) %d+ (%d+) (%d+)')
-  local lane, owner, chunk = lane_of(job), owner_in(job.tags), job.id .. ':' .. number
+  local lane, owner, chunk = lane_of(job), owner_in(job.tags), name_of(job, number)
   attempts = attempts - (claimed == '0' and 0 or 1)
   if lane == 'small' then
     tally_backlog(lane, owner, boards, bytes, 1)
@@ -86,7 +86,7 @@ local function requeue(job, number, entry, bytes)
   if attempts > 0 then
     enqueue_at(lane, owner, -attempts, chunk)
   elseif lane == 'small' then
-    enqueue(lane, owner, string.sub(job.stamp, 1, -3), chunk)
+    enqueue(lane, owner, sub(job.stamp, 1, -3), chunk)
   end
 end
 
@@ -149,7 +149,7 @@ end
 
 -- Says whether it has moved all of the job. Until then, the old hash holds its place.
 local function move_job(name)
-  local id, old = string.sub(name, #OLD + 5), named(FIELDS, call('HMGET', name, unpack(FIELDS)))
+  local id, old = sub(name, #OLD + 5), named(FIELDS, call('HMGET', name, unpack(FIELDS)))
   if not old.state then return true end  -- It has just expired, or SCAN gave it twice.
   local job, about, expires, bytes = nil, nil, tonumber(old.expires), tonumber(old.moved_bytes) or 0
   if old.total then
@@ -213,7 +213,7 @@ local function move_events()
       local job, public = job_of(id, old)
       local corrected = select(2, counts_of(old)) and load_job(id)
       if corrected and corrected.finished == job.finished then job.counts = corrected.counts end
-      add_event(event[1], job, public)
+      add_event(event[1], job, header_of(job), public)
       ids[#ids + 1], steps_left = event[1], steps_left - 1 - #public / 4096
     end
     if #some < 16 then break end
