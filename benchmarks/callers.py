@@ -1,19 +1,22 @@
-"""Blocking callers as a program, so that a release can be timed on its own code.
+"""Callers as a program, so that a release can be timed on its own code.
 
-For each line of JSON with `threads` and `boards`, it prints a line with the seconds and whether
-each board is valid. One thread submits them all and then asks for each verdict; several each await
-a verdict before they submit again.
+For each line of JSON with `callers` and `boards`, it prints a line with the seconds and whether
+each board is valid. One caller submits them all and then asks for each verdict; several each await
+a verdict before they submit again. Up to `MOST_THREADS` are threads, and more are async.
 """
 
+import asyncio
 import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from sudokuq import Client
+from sudokuq import AsyncClient, Client
+
+MOST_THREADS = 32
 
 
-def check(client, threads, boards):
+def in_threads(client, callers, boards):
     def send(board):
         return client.submit([board]).id
 
@@ -25,17 +28,33 @@ def check(client, threads, boards):
         for at, board in waiting:
             found[at] = receive(send(board))
 
-    if threads == 1:
+    if callers == 1:
         return list(map(receive, list(map(send, boards))))
     found, waiting = [None] * len(boards), iter(enumerate(boards))
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(caller, range(threads)))
+    with ThreadPoolExecutor(callers) as pool:
+        list(pool.map(caller, range(callers)))
+    return found
+
+
+async def awaited(client, callers, boards):
+    async def caller():
+        for at, board in waiting:
+            job = await client.submit([board])
+            (found[at],) = [verdict.valid async for verdict in client.verdicts(job.id)]
+
+    found, waiting = [None] * len(boards), iter(enumerate(boards))
+    await asyncio.gather(*(caller() for _ in range(callers)))
     return found
 
 
 if __name__ == "__main__":
-    with Client() as shared:
+    with Client() as blocking, asyncio.Runner() as loop:
+        asynchronous = AsyncClient()
         for order in map(json.loads, sys.stdin):
             began = time.perf_counter()
-            valid = check(shared, **order)
+            if order["callers"] <= MOST_THREADS:
+                valid = in_threads(blocking, **order)
+            else:
+                valid = loop.run(awaited(asynchronous, **order))
             print(json.dumps([time.perf_counter() - began, valid]), flush=True)
+        loop.run(asynchronous.close())

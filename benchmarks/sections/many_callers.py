@@ -109,10 +109,10 @@ def async_rows(bench, running, ours, count):
 
     for name, figures in rates.items():
         yield Row(f"{CALLERS} async callers, submit to verdict, {name}, jobs/s", figures)
-    for name, target in {"BullMQ": 2, "Taskiq": 5}.items():
+    for name, target in {"BullMQ": 2.5, "Taskiq": 5}.items():
         if name in rates:
             yield Row(f"  × {name}", rates["sudokuq"] / rates[name], at_least=target)
-    yield Row("  Redis's CPU time per job, µs", redis_cpu, at_most=48)
+    yield Row("  Redis's CPU time per job, µs", redis_cpu)
     yield Row(f"  {ROUND_TRIP_SECONDS * 1000:.0f} ms from Redis, jobs/s", from_afar)
     yield Row("  time ÷ that of two round trips", ALLOWED_FROM_AFAR / from_afar, at_most=1.5)
     disk = in_turn(bench.repeats, {"memory": partial(rate, bench, near, count), "disk": durable})

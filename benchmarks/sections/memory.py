@@ -94,5 +94,5 @@ def rows(bench):
     )
     yield Row("Redis memory once done, bytes a board in bulk", once(bulk / MILLION), at_most=16)
     yield Row(
-        "Redis memory once done, bytes a one-board job", once(small / SMALL_JOBS), at_most=750
+        "Redis memory once done, bytes a one-board job", once(small / SMALL_JOBS), at_most=618
     )

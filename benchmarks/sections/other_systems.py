@@ -63,6 +63,24 @@ def listing_rows(bench):
     yield Row(f"finding the failed job among {count:,}, ms", took, at_most=50)
 
 
+def fairness_rows(bench):
+    """The workers stand still until the other owner's job is in, so that all 8,000 are ahead."""
+    (chunk,) = chunks_of("any", 1, owner="busy")
+
+    def ahead():
+        with bench.deploy() as ours:
+            (worker := ours.worker(2)).freeze()
+            uploads.submit(ours.ledger, [replace(chunk, job_id=f"j{n}") for n in range(8000)])
+            job = ours.client.submit(bench.lines[:1], owner="other")
+            worker.thaw()
+            ours.client.wait(job.id)
+            return [event.data.id for event in ours.client.events(timeout=0)].index(job.id)
+
+    first = Series(ahead() for _ in range(bench.repeats))
+    yield Row("of another owner's 8,000 waiting jobs, those that go first", first, at_most=200)
+
+
 def rows(bench):
     yield from webhook_rows(bench)
+    yield from fairness_rows(bench)
     yield from listing_rows(bench)

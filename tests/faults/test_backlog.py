@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sudokuq.ledger import uploads
+from sudokuq.ledger import upkeep, uploads
 from tests.ledger import by_hand
 from tests.ledger.chunks import chunks_of
 from tests.support.boards import generate
@@ -30,7 +30,7 @@ def test_a_new_job_finds_room_while_a_larger_one_fills_the_backlog(deploy):
     deployment, full = deploy(max_backlog_mb=1), threading.Event()
     worker = deployment.worker()
     # Counts as alive, but checks nothing.
-    deployment.redis.admin.zadd(deployment.keys.workers, {"another 2 host": 2**52})
+    deployment.redis.admin.zadd(deployment.keys.workers, {upkeep.new_worker_name(): 2**52})
     worker.freeze()
     deployment.client._session.notify = lambda notice: full.set()
     with ThreadPoolExecutor() as threads:

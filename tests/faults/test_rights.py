@@ -94,4 +94,4 @@ def test_a_submit_without_a_right_stores_nothing(as_user, rules, named):
 def test_every_command_of_every_script_is_tried():
     names = re.findall(r"function ops\.(\w+)", "".join(map(Path.read_text, scripts.FILES)))
     used = set().union(*(scripts.script_for(name, "n", "").commands for name in names))
-    assert used == {*rights._READS, *rights._WRITES}
+    assert used == {*" ".join(rights._READS.values()).split(), *rights._WRITING}

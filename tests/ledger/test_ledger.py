@@ -5,6 +5,7 @@ import pytest
 from sudokuq import SudokuqError
 from sudokuq.ledger import jobs, migrations, upkeep, uploads
 from sudokuq.ledger.keys import CLAIM_SIZE, FORMAT
+from sudokuq.ledger.scripts import script_for
 from sudokuq.rules.constraint_types import TYPES
 from sudokuq.rules.ruleset import VARIANTS
 from tests.ledger.by_hand import (
@@ -212,7 +213,7 @@ def test_a_large_job_stops_at_once_and_is_cleared_in_steps(here, action, finishe
     if finisher == "the caller":
         jobs.change(here.ledger, action, "large")
     else:
-        assert here.ledger.run(held.partition, action, id="large")[0] == 1
+        assert here.ledger.run(held.partition, "change", action=action, id="large")[0] == 1
         finish(here, held)
         assert claim(here).chunks == []
     (job,) = here.client.jobs(["large"])
@@ -231,7 +232,7 @@ def test_a_large_retry_ends_only_after_all_its_chunks(deploy, server):
     store(here, "large", 100)
     served(here, 100)
     assert expire_leases(here)[-1] == ("failed", "large")
-    assert here.ledger.run(here.ledger.partitions[0], "retry", id="large")[0] == 1
+    assert here.ledger.run(here.ledger.partitions[0], "change", action="retry", id="large")[0] == 1
     here.ledger.hub.tell()
     drain(here)
     assert here.client.job("large").state == "running"
@@ -318,3 +319,10 @@ def test_a_retry_during_a_read_does_not_hide_its_gap(deploy, server):
     drain(here)
     with pytest.raises(SudokuqError, match="have no verdict"):
         list(verdicts)
+
+
+def test_a_script_leaves_out_what_its_operation_does_not_need():
+    """A local name that hides a function would bring it in, with all that it uses."""
+    commands = {name: script_for(name, "n", "").commands for name in ("submit", "claim", "status")}
+    assert ["XADD" in found for found in commands.values()] == [False] * 3
+    assert ["HSET" in found for found in commands.values()] == [True, True, False]

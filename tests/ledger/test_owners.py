@@ -69,8 +69,11 @@ def test_an_owner_that_waits_holds_up_nobody_who_shares_its_calls(deploy, server
     here = deploy(server, max_backlog_mb=0.1)
     fill(here, [VALID], owner="a")
     chunks = [chunks_of(f"0{at}", 1, owner=owner)[0] for at, owner in enumerate("aba")]
-    for call in (uploads.ask_for_room, uploads.submit):
-        waits = [isinstance(outcome, SudokuqError) for outcome in call(here.ledger, chunks)]
+    for only_ask in (True, False):
+        waits = [
+            isinstance(outcome, SudokuqError)
+            for outcome in uploads.submit(here.ledger, chunks, only_ask)
+        ]
         assert waits == [True, False, True]
 
 

@@ -1,6 +1,7 @@
 """The two tasks: a wake-up to work on jobs, and one board for any Celery client."""
 
 import math
+import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from sudokuq.errors import PartitionAwayError, SudokuqError
 from sudokuq.ledger import claims
 from sudokuq.ledger.keys import CLAIM_SIZE
 from sudokuq.ledger.ledger import Ledger
+from sudokuq.ledger.partitions import Turn
 from sudokuq_worker.leases import leases
 from sudokuq_worker.process import log, session
 
@@ -43,8 +45,12 @@ def wake_up(task: Task, most: int = CLAIM_SIZE) -> None:
 
 def _work(claim_id: str, most: int, may_return: bool) -> claims.Again:
     """Gives when to claim again."""
-    hub = session().ledger.hub
-    if not (turn := _patiently(lambda _: hub.next_turn(may_return) if most else hub.any_turn())):
+
+    def find(ledger: Ledger) -> Turn | None:
+        """A claim of no chunks takes nobody's turn."""
+        return ledger.hub.next_turn(may_return) if most else Turn(random.choice(ledger.partitions))
+
+    if not (turn := _patiently(find)):
         return "no"
 
     def take(ledger: Ledger) -> claims.Claim | None:

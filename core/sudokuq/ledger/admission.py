@@ -7,10 +7,9 @@ the producer reads those figures, and believes them for a while, or until it has
 import json
 import re
 import time
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sudokuq.ledger.keys import ANY
 from sudokuq.ledger.partitions import Partition
@@ -21,79 +20,67 @@ if TYPE_CHECKING:
 
 #: Of `maxmemory`. The rest is for what workers add, and for Redis's own buffers.
 MEMORY_SHARE = 0.8
-_MEMORY_TRUSTED_SECONDS, _USAGE_TRUSTED_SECONDS = 0.5, 0.05
+_TRUSTED_SECONDS = 0.5
 # So many producers can each send their part of the room that is left, unseen by the others.
 _PRODUCERS = 64
 
 
-@dataclass
-class _Reading:
-    figures: Any
-    until: float
-    #: How many bytes may be sent before it is read again, and how many have been.
-    budget: float
-    sent: int = 0
+class _Reading(NamedTuple):
+    #: For each master, the bytes in use, and the most that submits may fill; 0 for no limit.
+    memory: dict[Server, tuple[int, int]]
+    #: For each owner's tag: each partition, its master, and the bytes that `ops.usage` gives.
+    usage: dict[str, list[tuple[Partition, Server, list[int]]]]
+    trusted_until: float = -inf
+    trusted_bytes: float = 0
 
 
 class Admission:
     def __init__(self, ledger: "Ledger") -> None:
-        self._ledger, self._readings = ledger, dict[Hashable, _Reading]()
+        self._ledger, self._reading, self._sent = ledger, _Reading({}, {}), 0
 
-    def limits(self, partition: Partition, owners: Iterable[str], size: int) -> dict[str, object]:
+    def limits(self, partition: Partition, owners: Iterable[str], size: int) -> dict[str, Any]:
         """For chunks of these owners' tags, and of so many bytes together."""
-        settings, server = self._ledger.settings, self._ledger.link.master_of(partition.slot)
-        memory = self._believed(server, size) or self._read_memory(server)
-        (used, most), memory.sent = memory.figures, memory.sent + size
-        return {
-            "backlog_limit": settings.max_backlog_bytes,
-            "owner_share": settings.owner_share,
-            "memory_used": used + memory.sent - size,
-            "most_memory": most,
-            "beside": self._beside(partition, {ANY, *owners}, size) if partition.keys.tag else "{}",
-        }
-
-    def _believed(self, subject: Hashable, size: int) -> _Reading | None:
-        old = self._readings.get(subject)
-        return (
-            old if old and old.sent + size <= old.budget and time.monotonic() < old.until else None
-        )
-
-    def _read_memory(self, server: Server) -> _Reading:
-        """Where Redis does not tell, it seems to have no limit."""
-        info = dict(re.findall(rb"\n(\w+):(\d+)", server.ask(b"INFO", b"memory") or b""))
-        names = (b"used_memory", b"mem_not_counted_for_evict", b"maxmemory")
-        used, not_counted, most = (int(info.get(name, 0)) for name in names)
-        figures = used - not_counted, int(most * MEMORY_SHARE)
-        budget = (figures[1] - figures[0]) / _PRODUCERS if most else inf
-        reading = _Reading(figures, time.monotonic() + _MEMORY_TRUSTED_SECONDS, budget)
-        self._readings[server] = reading
-        return reading
-
-    def _beside(self, partition: Partition, owners: set[str], size: int) -> str:
-        """As JSON: each one's bytes in the other partitions' lanes, and in this master's memory."""
-        usage = self._believed("usage", size)
-        if not (usage and owners <= usage.figures.keys()):
-            usage = self._read_usage(owners.union(usage.figures if usage else ()))
-        usage.sent += size
-        master, found = self._ledger.link.master_of(partition.slot), {}
-        for owner in owners:
+        ledger, seen, beside = self._ledger, self._reading, {}
+        wanted = {ANY, *owners} if partition.keys.tag else set()
+        is_old = time.monotonic() > seen.trusted_until or self._sent + size > seen.trusted_bytes
+        if is_old or not wanted <= seen.usage.keys():
+            seen = self._reading = self._read(wanted if is_old else wanted.union(seen.usage))
+        master = ledger.link.master_of(partition.slot)
+        for owner in wanted:
             others = [
-                (small, bulk, memory if server is master else 0)
-                for other, server, (small, bulk, memory) in usage.figures[owner]
+                (small, bulk, memory if its_master is master else 0)
+                for other, its_master, (small, bulk, memory) in seen.usage[owner]
                 if other is not partition
             ]
-            found[owner] = list(map(sum, zip((0, 0, 0), *others, strict=True)))
-        return json.dumps(found)
-
-    def _read_usage(self, owners: set[str]) -> _Reading:
-        named = sorted(owners - {ANY})
-        replies = self._ledger.everywhere("usage", named, patient=False).replies
-        masters = {p: self._ledger.link.master_of(p.slot) for p in replies}
-        figures = {
-            owner: [(p, masters[p], reply[at]) for p, reply in replies.items()]
-            for at, owner in enumerate([ANY, *named])
+            beside[owner] = list(map(sum, zip((0, 0, 0), *others, strict=True)))
+        used, most = seen.memory.get(master, (0, 0))
+        self._sent += size
+        return {
+            "backlog_limit": ledger.settings.max_backlog_bytes,
+            "owner_share": ledger.settings.owner_share,
+            "memory_used": used + self._sent - size,
+            "most_memory": most,
+            "beside": json.dumps(beside) if beside else "{}",
         }
-        budget = self._ledger.settings.max_backlog_bytes / _PRODUCERS
-        reading = _Reading(figures, time.monotonic() + _USAGE_TRUSTED_SECONDS, budget)
-        self._readings["usage"] = reading
-        return reading
+
+    def doubt(self) -> None:
+        """After a refusal, since room may be made at any moment."""
+        self._reading = _Reading({}, {})
+
+    def _read(self, owners: set[str]) -> _Reading:
+        ledger, self._sent, tags = self._ledger, 0, sorted(owners)
+        memory = dict(ledger.link.at_each_master(_memory_of))
+        room = [most - used for used, most in memory.values() if most]
+        replies = ledger.everywhere("usage", tags, patient=False).replies if tags else {}
+        found = [(p, ledger.link.master_of(p.slot), its) for p, its in replies.items()]
+        usage = {tag: [(p, m, its[at]) for p, m, its in found] for at, tag in enumerate(tags)}
+        least = min(*room, ledger.settings.max_backlog_bytes if tags else inf, inf)
+        return _Reading(memory, usage, time.monotonic() + _TRUSTED_SECONDS, least / _PRODUCERS)
+
+
+def _memory_of(server: Server) -> tuple[Server, tuple[int, int]]:
+    """Where Redis does not tell, it seems to have no limit."""
+    info = dict(re.findall(rb"\n(\w+):(\d+)", server.ask(b"INFO", b"memory") or b""))
+    names = (b"used_memory", b"mem_not_counted_for_evict", b"maxmemory")
+    used, not_counted, most = (int(info.get(name, 0)) for name in names)
+    return server, (used - not_counted, int(most * MEMORY_SHARE))

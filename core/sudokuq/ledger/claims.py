@@ -13,7 +13,6 @@ from sudokuq.ledger.records import waiting_in
 from sudokuq.rules.options import JobRules
 
 Again = Literal["now", "soon", "no"]
-_AGAIN: dict[bytes, Again] = {b"now": "now", b"soon": "soon", b"no": "no"}
 
 
 class Claimed(NamedTuple):
@@ -30,10 +29,8 @@ class Claim(NamedTuple):
     again: Again
 
 
-class Finished(NamedTuple):
-    chunk: str
-    counts: str
-    verdicts: bytes
+#: A chunk, its counts and its verdicts.
+Finished = tuple[str, str, bytes]
 
 
 def claim(
@@ -62,15 +59,14 @@ def claim(
             ((about, cells),) = ledger.send(turn.partition, (b"MGET", *parts))
         if about and cells:  # They may just have gone, as when the job is cancelled.
             chunks.append(Claimed(chunk, about[: about.index(b"\t")], cells))
-    return Claim(
-        claim_id, turn.partition, chunks, "now" if turn.more and may_return else _AGAIN[again]
-    )
+    when: Again = "now" if turn.more and may_return else again.decode()
+    return Claim(claim_id, turn.partition, chunks, when)
 
 
 def renew(ledger: Ledger, claim_ids: Iterable[str], lease_seconds: float) -> None:
     """In every partition, since a worker goes from one to the next under the same id."""
-    claims, lease = " ".join(claim_ids), milliseconds(lease_seconds)
-    ledger.everywhere("renew", patient=False, claims=claims, lease=lease)
+    ids, lease = " ".join(claim_ids), milliseconds(lease_seconds)
+    ledger.everywhere("renew", patient=False, kind="claims", ids=ids, lease=lease)
 
 
 def check_claimed(claimed: list[Claimed]) -> list[Finished]:
@@ -83,7 +79,7 @@ def check_claimed(claimed: list[Claimed]) -> list[Finished]:
         packed = check_packed(JobRules.from_spec(spec.decode()), [chunk.cells for chunk in chunks])
         for chunk, (verdicts, counts) in zip(chunks, packed, strict=True):
             stored = no_larger_than(chunk.cells, verdicts)
-            finished[chunk.chunk] = Finished(chunk.chunk, " ".join(map(str, counts)), stored)
+            finished[chunk.chunk] = (chunk.chunk, " ".join(map(str, counts)), stored)
     return [finished[chunk.chunk] for chunk in claimed]
 
 

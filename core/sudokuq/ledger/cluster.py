@@ -25,7 +25,6 @@ from sudokuq.errors import (
 from sudokuq.ledger import failures
 from sudokuq.ledger.connections import ASK_ROLE, ClusterUrl, Node
 from sudokuq.ledger.keys import Keys
-from sudokuq.ledger.scripts import Command
 from sudokuq.ledger.server import Calls, Outcome, Server
 
 _WATCH_SECONDS = 0.1
@@ -37,6 +36,7 @@ T = TypeVar("T")
 _MOVE_SECONDS = 2.0
 _AWAY_SECONDS = 0.5
 _THREADS = 32
+_ASK_SLOTS = (b"CLUSTER", b"SLOTS")
 
 
 class Topology:
@@ -82,7 +82,7 @@ class Topology:
             for node in sorted(nodes, key=self._away.__contains__):
                 asked_at = time.monotonic()
                 try:
-                    (reply,) = self._scout(node).run(0, [(b"CLUSTER", b"SLOTS")])
+                    (reply,) = unless_error(self._scout(node).run_each({0: [_ASK_SLOTS]})[0])
                 except RedisAwayError as error:
                     failure = RedisAwayError(str(error))  # Whatever was sent, it changes nothing.
                     continue
@@ -201,9 +201,6 @@ class Cluster:
                 return []
 
         return list(chain(*self._at_once(unless_away, self._topology.masters())))
-
-    def run(self, slot: int, commands: Sequence[Command]) -> list[Any]:
-        return unless_error(self.run_each({slot: commands})[slot])
 
     def run_each(self, calls: Calls, patient: bool = True) -> dict[int, Outcome]:
         """One slot's error is its outcome. Unless `patient`, a slot that is moving has one."""

@@ -98,10 +98,10 @@ def wrong_format(address: str, stored: int) -> UnavailableError:
     )
 
 
-def redis_full() -> UnavailableError:
+def redis_full(what: str = "Redis", setting: str = "maxmemory") -> UnavailableError:
     return UnavailableError(
-        "Redis is nearly full, so the job was not accepted; "
-        "let workers catch up, delete finished jobs, shorten their ttl or raise maxmemory"
+        f"{what} is nearly full, so the job was not accepted; "
+        f"let workers catch up, delete finished jobs, shorten their ttl or raise {setting}"
     )
 
 

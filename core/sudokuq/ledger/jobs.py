@@ -12,15 +12,7 @@ from sudokuq.ledger.keys import FORMAT, key_tag, owner_tag
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.packing import unpack_labels
 from sudokuq.ledger.partitions import Partition
-from sudokuq.ledger.records import (
-    STAMP_DIGITS,
-    STAMPS_A_MILLISECOND,
-    JobRecord,
-    Stored,
-    described,
-    unknown_job,
-    unpack,
-)
+from sudokuq.ledger.records import JobRecord, Stored, described, unknown_job, unpack
 from sudokuq.ledger.scripts import Command
 
 _JOBS_PER_TRIP = 500
@@ -28,9 +20,12 @@ _JOB_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 NO_CHUNKS = range(0)
 #: A job's id, and the numbers of some of its chunks.
 Wanted = tuple[str, range]
+#: `discard` is for half an upload, which is unknown afterwards as it was before.
+Action = Literal["cancel", "retry", "delete", "discard"]
 #: A page looks at so many jobs, however few of them it keeps.
 MOST_LOOKED_AT = 1000
-_CURSOR = re.compile(rf"[0-9]{{{STAMP_DIGITS}}}[A-Za-z0-9_-]{{1,64}}")
+_STAMP_DIGITS, _STAMPS_A_MILLISECOND = 18, 100_000
+_CURSOR = re.compile(rf"[0-9]{{{_STAMP_DIGITS}}}[A-Za-z0-9_-]{{1,64}}")
 
 
 class Reading(NamedTuple):
@@ -60,26 +55,26 @@ def records(ledger: Ledger, job_ids: Sequence[str]) -> list[JobRecord | None]:
 
 def heading(ledger: Ledger, job_id: str) -> Heading:
     """It is there before any board is checked."""
-    wanted = [(job_id, range(1))]
-    _, (first,) = unless_error(ledger.send_for_jobs([job_id], wanted, _reads, _jobs_and_chunks)[0])
-    return unpack_labels(first.labels, 0)[1].heading
+    keys = (partition := ledger.placement.of_job(name := _safe(job_id))).keys
+    ((record, labels),) = ledger.send(
+        partition, (b"MGET", keys.job + name, f"{keys.labels}{name}:0")
+    )
+    found = unpack(job_id, record, None)
+    inline = None if isinstance(found, SudokuqError) else found[1]
+    return unpack_labels(inline.labels if inline else labels, 0)[1].heading
 
 
-def change(ledger: Ledger, action: Literal["cancel", "retry", "delete"], job_id: str) -> JobRecord:
-    """Act on a job, and return it as it is now, or as it was when it was deleted."""
-    if description := carry_out(ledger, action, _safe(job_id)):
-        return unless_error(described(*description))
-    raise unknown_job(job_id)
+def change(ledger: Ledger, action: Action, job_id: str) -> JobRecord:
+    """Act on a job, and return it as it is now, or as it was when it was deleted.
 
-
-def carry_out(ledger: Ledger, action: str, job_id: str) -> Any:
-    """A large job's chunks follow its state in further calls. If we stop, a sweeper goes on."""
-    partition = ledger.placement.of_job(job_id)
-    has_more, description = ledger.run(partition, action, id=job_id)
+    A large job's chunks follow its state in further calls. If we stop, a sweeper goes on.
+    """
+    partition = ledger.placement.of_job(name := _safe(job_id))
+    has_more, description = ledger.run(partition, "change", action=action, id=name)
     while has_more:
-        has_more, _ = ledger.run(partition, "go_on", id=job_id)
+        has_more, _ = ledger.run(partition, "change", action="go_on", id=name)
     ledger.hub.tell()
-    return description
+    return unless_error(described(*description) if description else unknown_job(job_id))
 
 
 def _reads(ledger: Ledger, partition: Partition, wanted: Sequence[Wanted]) -> list[Command]:
@@ -94,34 +89,27 @@ def _reads(ledger: Ledger, partition: Partition, wanted: Sequence[Wanted]) -> li
     return [(b"EXISTS", keys.version), (b"MGET", *names)]
 
 
-def _jobs_and_chunks(
-    ledger: Ledger, wanted: Sequence[Wanted], replies: list[Any]
-) -> Iterator[tuple[JobRecord, list[Stored]] | SudokuqError]:
-    values = iter(replies[1])
-    version = int(next(values) or 0)  # MGET gives nothing for the hash that 1.x has there.
-    for job_id, numbers in wanted:
-        found = unpack(job_id, next(values), next(values))
-        pairs = [(next(values), next(values)) for _ in numbers]
-        if replies[0] and version != FORMAT:
-            yield wrong_format(ledger.link.address, version)
-        elif isinstance(found, SudokuqError):
-            yield found
-        elif inline := found[1]:
-            yield found[0], [inline] if 0 in numbers else []
-        else:
-            # A chunk's labels say where it starts, so one that has lost them is as if unchecked.
-            yield found[0], [Stored(b"" if la is None else v or b"", la or b"") for v, la in pairs]
-
-
 def _readings(
     ledger: Ledger, wanted: Sequence[Wanted], replies: list[Any]
 ) -> Iterator[Reading | SudokuqError]:
-    for (_, numbers), found in zip(wanted, _jobs_and_chunks(ledger, wanted, replies), strict=True):
-        yield found if isinstance(found, SudokuqError) else _reading(numbers, *found)
+    exists, values = replies[0], iter(replies[1])
+    version = int(next(values) or 0)  # MGET gives nothing for the hash that 1.x has there.
+    for job_id, numbers in wanted:
+        if exists and version != FORMAT:
+            yield wrong_format(ledger.link.address, version)
+            continue
+        found = unpack(job_id, next(values), next(values))
+        stored = {number: Stored(next(values), next(values)) for number in numbers}
+        yield found if isinstance(found, SudokuqError) else _reading(numbers, *found, stored)
 
 
-def _reading(numbers: range, job: JobRecord, stored: list[Stored]) -> Reading | SudokuqError:
-    chunks = {n: chunk for n, chunk in zip(numbers, stored, strict=False) if chunk.verdicts}
+def _reading(
+    numbers: range, job: JobRecord, inline: Stored | None, stored: dict[int, Stored]
+) -> Reading | SudokuqError:
+    stored = {0: inline} if inline and 0 in stored else stored
+    chunks = {
+        n: chunk for n, chunk in stored.items() if chunk.verdicts and chunk.labels is not None
+    }
     stop = max(numbers.start, min(numbers.stop, job.chunks))
     gap = next((number for number in range(numbers.start, stop) if number not in chunks), stop)
     if not job.ended:
@@ -150,9 +138,6 @@ class Filter(NamedTuple):
         tag = owner_tag(self.owner) if self.key is None else key_tag(self.key, self.owner)
         return f"f{tag}" if self.state == "failed" else tag
 
-    def keeps(self, job: JobRecord) -> bool:
-        return self.state in (None, job.state)
-
 
 class Page(NamedTuple):
     jobs: list[JobRecord]
@@ -170,9 +155,9 @@ def page(ledger: Ledger, wanted: Filter, cursor: str | None, limit: int) -> Page
     at = 0
     while at < len(places) and len(found) < limit:
         some = places[at : at + max(limit, 100)]
-        for job in records(ledger, [place[STAMP_DIGITS:] for place in some]):
+        for job in records(ledger, [place[_STAMP_DIGITS:] for place in some]):
             if len(found) < limit:
-                found += [job] if job and wanted.keeps(job) else []
+                found += [job] if job and wanted.state in (None, job.state) else []
                 at += 1
     is_last = at == len(places) < most
     return Page(found, None if is_last else places[at - 1])
@@ -186,5 +171,5 @@ def _places(ledger: Ledger, wanted: Filter, cursor: str | None, most: int) -> li
 
 
 def _stamp(milliseconds: int) -> str:
-    stamp = min(max(milliseconds * STAMPS_A_MILLISECOND, 0), 10**STAMP_DIGITS - 1)
-    return f"{stamp:0{STAMP_DIGITS}}"
+    stamp = min(max(milliseconds * _STAMPS_A_MILLISECOND, 0), 10**_STAMP_DIGITS - 1)
+    return f"{stamp:0{_STAMP_DIGITS}}"

@@ -5,7 +5,7 @@ by the id alone. Users' text is never a name: a tag stands for an owner or an id
 """
 
 from hashlib import sha256
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from redis.crc import key_slot
 
@@ -25,23 +25,14 @@ MAX_OWNER_LENGTH = 200
 ANY = "a"
 
 
-class PubSub(NamedTuple):
-    publish: str
-    subscribe: str
-    unsubscribe: str
-
-
-_EVERYWHERE = PubSub("PUBLISH", "SUBSCRIBE", "UNSUBSCRIBE")
-# A cluster would send a plain message to every node.
-_IN_ONE_SHARD = PubSub("SPUBLISH", "SSUBSCRIBE", "SUNSUBSCRIBE")
-
-
 class Keys:
     """Of one partition. On a cluster, a hash tag keeps them in one slot."""
 
     def __init__(self, namespace: str, tag: str = "") -> None:
         self.namespace, self.tag, self.slot = namespace, tag, key_slot(tag.encode())
-        self.pubsub = _IN_ONE_SHARD if tag else _EVERYWHERE
+        # A cluster would send a plain message to every node.
+        commands = (("S" if tag else "") + c for c in ("PUBLISH", "SUBSCRIBE", "UNSUBSCRIBE"))
+        self.publish, self.subscribe, self.unsubscribe = commands
         self.base = base = f"{namespace}:{{{tag}}}" if tag else namespace
         #: List: the queue of plain Celery tasks.
         self.tasks = base
@@ -88,7 +79,7 @@ class Keys:
         self.changing = f"{base}:changing"
         #: Sorted set: jobs not accepted yet, by when their producer counts as dead.
         self.uploads = f"{base}:uploads"
-        #: Sorted set: workers, each with its version and host, by when they count as dead.
+        #: Sorted set: workers, each with its host and version, by when they count as dead.
         self.workers = f"{base}:workers"
         #: Sorted set: every job's places in the listings. See lua/index.lua.
         self.index = f"{base}:index"

@@ -9,12 +9,12 @@ from copy import copy
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
-from sudokuq.errors import SudokuqError, UnavailableError
+from sudokuq.errors import SudokuqError, UnavailableError, unless_error
 from sudokuq.ledger.admission import Admission
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.connections import is_cluster
 from sudokuq.ledger.keys import HUB_TAG
-from sudokuq.ledger.partitions import CLUSTER_TAGS, ClusterHub, Hub, Partition, Placement
+from sudokuq.ledger.partitions import CLUSTER_TAGS, Hub, Partition, Placement
 from sudokuq.ledger.scripts import Command, Script
 from sudokuq.ledger.server import Outcome, Server
 from sudokuq.settings import Settings
@@ -33,12 +33,7 @@ class Ledger:
         #: Those of the hub, where Celery's lists are.
         self.keys = hub.keys
         self.link = Cluster(url, self.keys) if hub_tag else Server(url, self.keys)
-        self.hub = (
-            ClusterHub(self.partitions, hub, self.link)
-            if isinstance(self.link, Cluster)
-            else Hub(self.partitions, hub)
-        )
-        self.admission = Admission(self)
+        self.hub, self.admission = Hub(self.partitions, hub, self.link), Admission(self)
 
     def send_each(
         self, calls: Mapping[Partition, Sequence[Command]], patient: bool = True
@@ -47,14 +42,13 @@ class Ledger:
         by_slot = self.link.run_each({p.slot: commands for p, commands in calls.items()}, patient)
         outcomes = {partition: by_slot[partition.slot] for partition in calls}
         for partition, replies in outcomes.items():
-            if isinstance(replies, list):
-                self._note_load(partition, calls[partition], replies)
+            if isinstance(replies, list) and isinstance(calls[partition][-1][0], Script):
+                replies[-1], load = replies[-1]
+                self.hub.note(partition, load)
         return outcomes
 
     def send(self, partition: Partition, *commands: Command) -> list[Any]:
-        replies = self.link.run(partition.slot, commands)
-        self._note_load(partition, commands, replies)
-        return replies
+        return unless_error(self.send_each({partition: commands})[partition])
 
     def send_for_jobs(
         self,
@@ -70,7 +64,13 @@ class Ledger:
         homes, groups = list(map(self.placement.of_job, job_ids)), defaultdict(list)
         for home, item in zip(homes, items, strict=True):
             groups[home].append(item)
-        outcomes = self.send_each({p: commands_for(self, p, some) for p, some in groups.items()})
+        calls, outcomes = {}, dict[Partition, Outcome]()
+        for partition, some in groups.items():
+            try:
+                calls[partition] = commands_for(self, partition, some)
+            except UnavailableError as error:
+                outcomes[partition] = error
+        outcomes |= self.send_each(calls)
         results: dict[Partition, Iterator[T | SudokuqError]] = {
             partition: map(copy, repeat(outcome))
             if isinstance(outcome, SudokuqError)
@@ -102,14 +102,6 @@ class Ledger:
             return Survey(seen, None)
         unseen = f"{len(errors)} of {len(outcomes)} partitions cannot be seen: {errors[0]}"
         return Survey(seen, type(errors[0])(unseen))
-
-    def _note_load(
-        self, partition: Partition, commands: Sequence[Command], replies: list[Any]
-    ) -> None:
-        if isinstance(commands[-1][0], Script):
-            replies[-1], load = replies[-1]
-            if load:
-                self.hub.note(partition, load)
 
 
 class Survey(NamedTuple):

@@ -8,7 +8,6 @@ only a hint, and every sweep says it again. See lua/wake_ups.lua.
 """
 
 import itertools
-import random
 import secrets
 import threading
 import time
@@ -21,6 +20,7 @@ from sudokuq.errors import UnavailableError, unless_error
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.keys import CLAIM_SIZE, Keys, Lane
 from sudokuq.ledger.scripts import Command, script_for
+from sudokuq.ledger.server import Server
 
 #: Each twelfth of the slots holds one of these, or the hub. So 2, 3, 4, 6 or 12 equal shards have
 #: about equal work. Neighbours in this order lie far apart.
@@ -105,41 +105,27 @@ class Turn(NamedTuple):
 
 
 class Hub:
-    """One server's scripts fill Celery's lists themselves, so there is nothing to do."""
+    """The place of Celery's lists. One server's scripts fill them, and have nothing to pass on."""
 
-    def __init__(self, partitions: Sequence[Partition], place: Partition) -> None:
-        #: Where Celery's lists are.
-        self._partitions, self.place = partitions, place
+    def __init__(self, partitions: Sequence[Partition], place: Partition, link: Cluster | Server):
+        self._partitions, self.place, self._link = partitions, place, link
+        self._untold: dict[int, list[int]] = {}
 
-    def note(self, partition: Partition, load: list[int]) -> None:
+    def note(self, partition: Partition, load: list[int] | None) -> None:
         """Keep what a script said of its partition's work, for the next call to the hub."""
+        if load:
+            self._untold[partition.number] = [partition.number, *load]
 
     def tell(self, leaving: bool = False) -> None:
         """Pass on what was noted. A worker that will not claim again is `leaving`."""
-
-    def next_turn(self, may_return: bool) -> Turn | None:
-        """None if no work waits."""
-        return Turn(self._partitions[0])
-
-    def any_turn(self) -> Turn | None:
-        """For a claim of no chunks, which takes nobody's turn."""
-        return Turn(random.choice(self._partitions))
-
-
-class ClusterHub(Hub):
-    def __init__(self, partitions: Sequence[Partition], place: Partition, link: Cluster) -> None:
-        super().__init__(partitions, place)
-        self._link, self._untold = link, dict[int, list[int]]()
-
-    def note(self, partition: Partition, load: list[int]) -> None:
-        self._untold[partition.number] = [partition.number, *load]
-
-    def tell(self, leaving: bool = False) -> None:
         if self._untold:
             with suppress(UnavailableError):
                 self._call("leave" if leaving else "")
 
     def next_turn(self, may_return: bool) -> Turn | None:
+        """None if no work waits."""
+        if isinstance(self._link, Server):
+            return Turn(self.place)
         away = " ".join(str(p.number) for p in self._partitions if self._link.is_away(p.slot))
         return self._call("take and return" if may_return else "take", away)
 

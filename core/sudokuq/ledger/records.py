@@ -36,7 +36,6 @@ from sudokuq.rules.outcomes import Counts
 DURATION_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
 END_STATES = ("done", "failed", "cancelled")
 STATES = ("queued", "running", *END_STATES)
-STAMP_DIGITS, STAMPS_A_MILLISECOND = 18, 100_000
 #: What Redis spends on a chunk besides its contents: while it waits, and on its job's event.
 WAITING_BYTES, EVENT_BYTES = 600, 200
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -85,7 +84,7 @@ def unpack(
         *(rules.decode(), ttl, failed_ttl, json.loads(notes) if notes else ()),
         *(owner.decode() or None, json.loads(key) if key else None, metadata or None),
     )
-    times = int(stamp) // STAMPS_A_MILLISECOND, finished
+    times = int(stamp[:-5]), finished
     job = JobRecord(job_id, state.decode(), *times, total, chunks, Counts._make(counts), terms)
     return job, Stored(body[front:] if state == b"done" else b"", labels) if front else None
 
@@ -180,13 +179,8 @@ class NotifierRecord(NamedTuple):
     expired: int
 
 
-class WorkerRecord(NamedTuple):
-    host: str | None
-    version: str
-
-
 class ServiceRecord(NamedTuple):
-    workers: list[WorkerRecord]
+    workers: list[dict[str, str | None]]
     oldest_wait_seconds: float
     failed_jobs: list[str]
     totals: dict[str, int]
@@ -218,7 +212,7 @@ class ServiceRecord(NamedTuple):
             },
             "warnings": warnings,
             "notifiers": [notifier._asdict() for notifier in self.notifiers],
-            "worker_details": [worker._asdict() for worker in self.workers],
+            "worker_details": self.workers,
         }
 
 

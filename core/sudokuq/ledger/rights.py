@@ -12,47 +12,20 @@ from sudokuq.ledger.scripts import Command, Script
 if TYPE_CHECKING:
     from sudokuq.ledger.server import Server
 
-# The commands of the scripts and of their callers, each with the fewest arguments that it takes.
+# The commands of the scripts and of their callers, by the fewest arguments that they take.
 _READS = {
-    "TIME": 0,
-    "EXISTS": 1,
-    "GET": 1,
-    "HGETALL": 1,
-    "HLEN": 1,
-    "LLEN": 1,
-    "MGET": 1,
-    "PTTL": 1,
-    "STRLEN": 1,
-    "ZCARD": 1,
-    "HGET": 2,
-    "HMGET": 2,
-    "ZSCORE": 2,
-    "LRANGE": 3,
-    "XRANGE": 3,
-    "ZCOUNT": 3,
-    "ZRANGE": 3,
-    "ZRANGEBYSCORE": 3,
+    0: "TIME",
+    1: "EXISTS GET HGETALL HLEN LLEN MGET PTTL STRLEN ZCARD",
+    2: "HGET HMGET ZSCORE",
+    3: "LRANGE XRANGE ZCOUNT ZRANGE ZRANGEBYSCORE",
 }
 _WRITES = {
-    "DEL": 1,
-    "PERSIST": 1,
-    "UNLINK": 1,
-    "HDEL": 2,
-    "LPUSH": 2,
-    "MSET": 2,
-    "PEXPIREAT": 2,
-    "RENAME": 2,
-    "SET": 2,
-    "XDEL": 2,
-    "ZREM": 2,
-    "HINCRBY": 3,
-    "HSET": 3,
-    "LTRIM": 3,
-    "ZADD": 3,
-    "ZREMRANGEBYRANK": 3,
-    "ZREMRANGEBYSCORE": 3,
-    "XADD": 4,
+    1: "DEL PERSIST UNLINK",
+    2: "HDEL LPUSH MSET PEXPIREAT RENAME SET XDEL ZREM",
+    3: "HINCRBY HSET LTRIM ZADD ZREMRANGEBYRANK ZREMRANGEBYSCORE",
+    4: "XADD",
 }
+_WRITING = frozenset(" ".join(_WRITES.values()).split())
 # What goes without each right.
 JOBS = "jobs cannot be stored or checked"
 WORKER = "workers cannot take work"
@@ -95,7 +68,7 @@ class Rights:
 
     def require(self, script: Script) -> None:
         """Refuse a script that could be stopped after its first write."""
-        if script.commands.isdisjoint(_WRITES) or not (missing := self.missing()):
+        if script.commands.isdisjoint(_WRITING) or not (missing := self.missing()):
             return
         rules = {f"+{name.lower()}" for name in script.commands} | {f"~{self._keys.namespace}:*"}
         if any(right.rule in rules for right in missing):
@@ -127,20 +100,21 @@ class Rights:
 
 def _trials(keys: Keys) -> list[_Trial]:
     ours, channels = f"~{keys.namespace}:*", f"&{keys.namespace}:*"
-    channel, pubsub = f"{keys.changes}id", keys.pubsub
+    channel = f"{keys.changes}id"
     return [
         *(
             _Trial((name, *[keys.probe] * count), ours, JOBS)
-            for name, count in (_READS | _WRITES).items()
+            for count, names in (*_READS.items(), *_WRITES.items())
+            for name in names.split()
         ),
         *(_Trial((name, "", 0), "", JOBS) for name in ("EVAL", "EVALSHA")),
         _Trial(("PING",), "", WORKER),
         _Trial(("BRPOP", keys.tasks, 1), ours if keys.tag else f"~{keys.tasks}", WORKER),
         _Trial(("INFO",), "", _MEMORY),
-        _Trial((pubsub.publish, channel, ""), channels, WAKING),
-        _Trial((pubsub.subscribe, channel), channels, WAKING),
-        _Trial((pubsub.unsubscribe, channel), channels, WAKING),
-        _Trial((pubsub.subscribe, f"{keys.inbox}name"), channels, WAKING),
+        _Trial((keys.publish, channel, ""), channels, WAKING),
+        _Trial((keys.subscribe, channel), channels, WAKING),
+        _Trial((keys.unsubscribe, channel), channels, WAKING),
+        _Trial((keys.subscribe, f"{keys.inbox}name"), channels, WAKING),
         *(() if keys.tag else _trials_for_plain_tasks(keys)),
     ]
 

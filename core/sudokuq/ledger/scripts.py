@@ -43,7 +43,7 @@ class Script(NamedTuple):
 def script_for(operation: str, namespace: str, tag: str, migration: Path | None = None) -> Script:
     """An operation of a migration is in a further file, and also runs on an older format."""
     keys, text = Keys(namespace, tag), _source(f"ops.{operation}", migration)
-    texts = vars(keys) | {"publish": keys.pubsub.publish, "any": ANY, "wake_up_task": WAKE_UP_TASK}
+    texts = vars(keys) | {"any": ANY, "wake_up_task": WAKE_UP_TASK}
     constants = {name.upper(): repr(v) for name, v in texts.items() if isinstance(v, str)} | {
         "ON_CLUSTER": "true" if tag else "false",
         "FORMAT": FORMAT,

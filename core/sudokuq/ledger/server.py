@@ -84,17 +84,12 @@ class Server:
     def at_each_master(self, call: Callable[["Server"], T]) -> list[T]:
         return [call(self)]
 
-    def run(self, slot: int, commands: Sequence[Command]) -> list[Any]:
-        replies = self.attempt(commands)
-        if error := self.refusal(replies):
-            raise error
-        return replies
-
     def run_each(self, calls: Calls, patient: bool = True) -> dict[int, Outcome]:
+        ((slot, commands),) = calls.items()
         try:
-            return {slot: self.run(slot, commands) for slot, commands in calls.items()}
+            return {slot: self.refusal(replies := self.attempt(commands)) or replies}
         except UnavailableError as error:
-            return dict.fromkeys(calls, error)
+            return {slot: error}
 
     def attempt(self, commands: Sequence[Command]) -> list[Any]:
         """Send the commands together. One that starts with a Script calls that.

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from sudokuq import __version__
 from sudokuq.errors import ReadOnlyError, UnavailableError, WrongKindError
-from sudokuq.ledger.keys import LANES, owner_tag
+from sudokuq.ledger.keys import owner_tag
 from sudokuq.ledger.ledger import Ledger, milliseconds
-from sudokuq.ledger.records import NotifierRecord, ServiceRecord, WorkerRecord
+from sudokuq.ledger.records import NotifierRecord, ServiceRecord
 from sudokuq.ledger.server import Server
 from sudokuq.settings import Settings
 
@@ -22,7 +22,7 @@ OLDEST_REDIS, OLDEST_IN_A_CLUSTER = (6, 2), (7, 0)
 
 
 def new_worker_name() -> str:
-    return f"{secrets.token_hex(6)} {__version__} {socket.gethostname()}"
+    return f"{secrets.token_hex(6)}\t{socket.gethostname()}\t{__version__}"
 
 
 class Heartbeat(NamedTuple):
@@ -83,17 +83,14 @@ def sign_off(ledger: Ledger, worker: str) -> None:
 def service(ledger: Ledger, owner: str | None = None) -> ServiceRecord:
     """For an owner, it names only its own jobs and notifiers, and no worker's host."""
     replies, gap = ledger.everywhere("status", tag=owner_tag(owner))
-    names, waits_ms, failed, backlogs, fields, places = zip(*replies.values(), strict=True)
-    totals: Counter[str] = Counter()
-    for name, value in _pairs(chain(*fields)):
-        totals[name.decode()] += int(value) if value.isdigit() else 0
-    for lane, figures in chain(*(zip(LANES, lanes, strict=True) for lanes in backlogs)):
-        for unit, amount in zip(("chunks", "boards", "bytes"), figures, strict=True):
-            totals[f"{unit}:{lane}"] += amount
-    workers = [name.decode(errors="replace").split(" ", 2) for name in max(names, key=len)]
+    names, waits_ms, failed, counters, places = zip(*replies.values(), strict=True)
+    totals, flat = Counter[str](), chain(*counters)
+    for name, value in zip(flat, flat, strict=True):
+        totals[name.decode()] += int(value) if isinstance(value, int) or value.isdigit() else 0
+    workers = sorted(name.decode().split("\t")[1:] for name in max(names, key=len))
     notifiers = [_notifier(list(its)) for _, its in groupby(sorted(chain(*places)), itemgetter(0))]
     return ServiceRecord(
-        sorted(WorkerRecord(None if owner else host, version) for _, version, host in workers),
+        [{"host": None if owner else host, "version": version} for host, version in workers],
         max(waits_ms) / 1000,
         [job_id.decode() for _, job_id in sorted(chain(*failed), reverse=True)[:FAILED_LISTED]],
         totals,
@@ -105,10 +102,6 @@ def service(ledger: Ledger, owner: str | None = None) -> ServiceRecord:
 def check_writable(ledger: Ledger) -> None:
     """Raise unless some partition takes writes. A full Redis passes, as it still takes removals."""
     ledger.everywhere("probe")
-
-
-def _pairs(items: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    return zip(items, items, strict=True)
 
 
 def _notifier(places: list[list[Any]]) -> NotifierRecord:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from sudokuq.errors import BacklogFullError, KeyConflictError, SudokuqError, UnavailableError
-from sudokuq.ledger import jobs, keys
+from sudokuq.ledger import keys
 from sudokuq.ledger.failures import redis_full
 from sudokuq.ledger.keys import CLAIM_SIZE, Lane
 from sudokuq.ledger.ledger import Ledger, milliseconds
@@ -20,6 +21,10 @@ SMALL_JOB_BYTES, SMALL_FRONT_BYTES = 4096, 12288
 # Staged boards wait for the rest of their call, which a slow link may take minutes to carry.
 _STAGED_SECONDS = 300
 _NO_COUNTS = Counts()
+_LIMITS = {
+    b"wait": ("the backlog", "SUDOKUQ_MAX_BACKLOG_MB"),
+    b"owner wait": ("this owner's share of the backlog", "SUDOKUQ_OWNER_SHARE"),
+}
 
 
 @dataclass(slots=True)
@@ -52,28 +57,22 @@ class Chunk:
 Outcome = JobRecord | Literal["ok"] | SudokuqError
 
 
-def submit(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome]:
-    """Store chunks of any jobs. One chunk's refusal is its outcome, and touches no other."""
-    outcomes: list[Outcome] = []
+def submit(ledger: Ledger, chunks: Sequence[Chunk], only_ask: bool = False) -> list[Outcome]:
+    """Store chunks of any jobs. One chunk's refusal is its outcome, and touches no other.
+
+    With `only_ask`, it says whether each would fit by itself, and sends no boards.
+    """
+    outcomes, commands_for = list[Outcome](), partial(_commands, only_ask=only_ask)
     for start in range(0, len(chunks), CLAIM_SIZE):
         some = chunks[start : start + CLAIM_SIZE]
-        outcomes += ledger.send_for_jobs([c.job_id for c in some], some, _storing, _outcomes)
+        outcomes += ledger.send_for_jobs([c.job_id for c in some], some, commands_for, _outcomes)
     ledger.hub.tell()
     return outcomes
 
 
-def ask_for_room(ledger: Ledger, chunks: Sequence[Chunk]) -> list[Outcome]:
-    """Whether each would fit by itself. It sends no boards, and stores nothing."""
-    return ledger.send_for_jobs([c.job_id for c in chunks], chunks, _asking, _outcomes)
-
-
 def keep(ledger: Ledger, job_id: str) -> None:
     lease = milliseconds(ledger.settings.upload_lease_seconds)
-    ledger.run(ledger.placement.of_job(job_id), "keep_upload", id=job_id, upload_lease=lease)
-
-
-def discard(ledger: Ledger, job_id: str) -> None:
-    jobs.carry_out(ledger, "discard", job_id)
+    ledger.run(ledger.placement.of_job(job_id), "renew", kind="uploads", ids=job_id, lease=lease)
 
 
 def named_by(ledger: Ledger, key: str, owner: str | None) -> tuple[str, str] | None:
@@ -89,31 +88,23 @@ def key_conflict() -> KeyConflictError:
     )
 
 
-def _storing(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> list[Command]:
-    rows: list[object] = []
-    staging: list[Command] = []
+def _commands(
+    ledger: Ledger, partition: Partition, chunks: Sequence[Chunk], only_ask: bool
+) -> list[Command]:
+    rows, staging, owners, size = list[object](), list[Command](), set[str | None](), 0
     for chunk in chunks:
-        rows += _row(chunk)
-        if chunk.lane == "bulk":  # Lua would copy and hash a large value, so these go round it.
-            name = f"{partition.keys.staged}{chunk.job_id}:{chunk.number}"
-            parts = {"boards": chunk.cells, "labels": chunk.labels}
-            parts |= {"about": chunk.about} if chunk.about else {}
-            staging += [
-                (b"SET", f"{name}:{k}", v, b"EX", _STAGED_SECONDS) for k, v in parts.items()
-            ]
+        rows += (*_row(chunk)[:2], "") if only_ask else _row(chunk)
+        owners.add(chunk.terms.owner)
+        size += chunk.size
+        # Lua would copy and hash a large value, so these go round it.
+        if chunk.lane == "bulk" and not only_ask:
+            name = f"{partition.keys.staged}{chunk.job_id}:{chunk.number}:"
+            parts = [("boards", chunk.cells), ("labels", chunk.labels), ("about", chunk.about)]
+            for part, value in parts[: 3 if chunk.about else 2]:
+                staging.append((b"SET", name + part, value, b"EX", _STAGED_SECONDS))
     lease = milliseconds(ledger.settings.upload_lease_seconds)
-    limits = _limits(ledger, partition, chunks)
+    limits = ledger.admission.limits(partition, map(keys.owner_tag, owners), size)
     return [*staging, partition.command("submit", rows, upload_lease=lease, **limits)]
-
-
-def _asking(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> list[Command]:
-    rows = [value for chunk in chunks for value in _row(chunk)[:2]]
-    return [partition.command("room", rows, **_limits(ledger, partition, chunks))]
-
-
-def _limits(ledger: Ledger, partition: Partition, chunks: Sequence[Chunk]) -> dict[str, object]:
-    owners = map(keys.owner_tag, {chunk.terms.owner for chunk in chunks})
-    return ledger.admission.limits(partition, owners, sum([chunk.size for chunk in chunks]))
 
 
 def _row(chunk: Chunk) -> tuple[str, str, bytes]:
@@ -135,6 +126,8 @@ def _row(chunk: Chunk) -> tuple[str, str, bytes]:
 
 
 def _outcomes(ledger: Ledger, chunks: Sequence[Chunk], replies: list[Any]) -> Iterator[Outcome]:
+    if any(type(reply) is bytes and reply != b"ok" for reply in replies[-1]):
+        ledger.admission.doubt()
     return map(_outcome, chunks, replies[-1])
 
 
@@ -147,23 +140,14 @@ def _outcome(chunk: Chunk, reply: Any) -> Outcome:
             return described(job_id, record, about)
         case b"ok":
             return "ok"
-        case b"wait":
-            return BacklogFullError(
-                "the backlog is full, so the job was not accepted; "
-                "add workers, try again later or raise SUDOKUQ_MAX_BACKLOG_MB"
-            )
-        case b"owner wait":
-            return BacklogFullError(
-                "this owner's share of the backlog is full, so the job was not accepted; "
-                "add workers, try again later or raise SUDOKUQ_OWNER_SHARE"
-            )
+        case b"wait" | b"owner wait":
+            limit, variable = _LIMITS[reply]
+            advice = f"add workers, try again later or raise {variable}"
+            return BacklogFullError(f"{limit} is full, so the job was not accepted; {advice}")
         case b"full":
             return redis_full()
         case b"owner full":
-            return UnavailableError(
-                "this owner's share of Redis's memory is full, so the job was not accepted; "
-                "delete finished jobs, shorten their ttl or raise SUDOKUQ_OWNER_SHARE"
-            )
+            return redis_full("this owner's share of Redis's memory", "SUDOKUQ_OWNER_SHARE")
         case b"key_conflict":
             return key_conflict()
     return UnavailableError(

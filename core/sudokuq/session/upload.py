@@ -8,7 +8,13 @@ from itertools import chain
 from typing import Any, Self, TypeVar
 
 from sudokuq.boards import BoardStream
-from sudokuq.errors import BacklogFullError, PartitionAwayError, RedisAwayError, UnavailableError
+from sudokuq.errors import (
+    BacklogFullError,
+    PartitionAwayError,
+    RedisAwayError,
+    UnavailableError,
+    UnknownJobError,
+)
 from sudokuq.ledger import jobs, keys, uploads
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.records import JobRecord
@@ -46,7 +52,7 @@ class Store(Request[Any]):
         chunks = [store.chunk for store in batch]
         if not all(store._refused_at for store in batch):
             return uploads.submit(ledger, chunks)
-        answers = uploads.ask_for_room(ledger, chunks)
+        answers = uploads.submit(ledger, chunks, only_ask=True)
         fitting = [chunk for chunk, answer in zip(chunks, answers, strict=True) if answer == "ok"]
         stored = iter(uploads.submit(ledger, fitting))
         return [next(stored) if answer == "ok" else answer for answer in answers]
@@ -151,8 +157,8 @@ class _Upload:
             ended.set()
             # Also when another job took the key meanwhile. The sweeper removes what we cannot.
             if session.ledger.link.reached and accepted != first.chunk.job_id:
-                with suppress(UnavailableError):
-                    uploads.discard(session.ledger, first.chunk.job_id)
+                with suppress(UnavailableError, UnknownJobError):
+                    jobs.change(session.ledger, "discard", first.chunk.job_id)
         return job
 
     def stop(self) -> None:

@@ -79,7 +79,7 @@ class _OwnJob:
 
 class Watcher:
     def __init__(self, ledger: Ledger) -> None:
-        self._link, self._pubsub = ledger.link, ledger.keys.pubsub
+        self._link, self._keys = ledger.link, ledger.keys
         self._partitions, self._placement = ledger.partitions, ledger.placement
         #: Its name, while it listens. It is new with each connection, as it may have missed some.
         self.inbox = ""
@@ -105,7 +105,7 @@ class Watcher:
                 if (name := (partition.keys.changes + topic).encode()) in self._channels:
                     request.hurry()
                 else:
-                    self._send(partition, self._pubsub.subscribe, name)
+                    self._send(partition, self._keys.subscribe, name)
                 self._channels.setdefault(name, (partition, []))[1].append(request)
 
     def remember(self, inbox: str, job: JobRecord, labels: bytes) -> None:
@@ -163,7 +163,7 @@ class Watcher:
             names = {(p.keys.inbox + inbox).encode(): p for p in self._partitions}
             self._inbox_channels = dict.fromkeys(names, False)
             for name, partition in names.items():
-                self._send(partition, self._pubsub.subscribe, name)
+                self._send(partition, self._keys.subscribe, name)
 
     def _send(self, partition: Partition, command: str, channel: bytes) -> None:
         if (connection := self._connections.get(partition)) is not None:
@@ -212,7 +212,7 @@ class Watcher:
             with self._lock:
                 self._connections = connections
                 for name, (partition, _) in self._channels.items():
-                    self._send(partition, self._pubsub.subscribe, name)
+                    self._send(partition, self._keys.subscribe, name)
             beat = time.monotonic()
             while generation == self._link.generation and not self._closed.is_set():
                 ready = [key.data for key, _ in selector.select(_HEARTBEAT_SECONDS / 2)]
@@ -272,7 +272,7 @@ class Watcher:
             self._drop_finished()
             # Leaving a channel that names no job changes nothing, and is always answered.
             for partition in partitions:
-                self._send(partition, self._pubsub.unsubscribe, partition.keys.changes.encode())
+                self._send(partition, self._keys.unsubscribe, partition.keys.changes.encode())
             is_needed = self._channels or any(own.end is None for own in self._own.values())
         # A subscribed connection cannot ask for its server's role, or its slots.
         if is_needed:
@@ -283,7 +283,7 @@ class Watcher:
             requests[:] = [request for request in requests if request.is_pending]
             if not requests:
                 del self._channels[name]
-                self._send(partition, self._pubsub.unsubscribe, name)
+                self._send(partition, self._keys.unsubscribe, name)
 
 
 @lru_cache(256)

@@ -8,12 +8,6 @@ local function end_claim(claim)
   call('ZREM', DEADLINES, claim)
 end
 
--- For a chunk whose job was evicted, or has gone.
-local function drop_orphan(chunk)
-  local id = split_chunk(chunk)
-  call('UNLINK', BOARDS .. chunk, LABELS .. chunk, ABOUT .. id, CHUNKS .. id)
-end
-
 -- Of these chunks, those whose jobs go on, and their jobs' records.
 local function start(chunks)
   local names, live, work, started = {}, {}, {}, {}
@@ -27,7 +21,6 @@ local function start(chunks)
     if state == 'queued ' or state == 'running' then
       live[#live + 1], work[#live + 1] = chunk, record
     end
-    if not record then drop_orphan(chunk) end
   end
   if #started > 0 then call('MSET', unpack(started)) end
   return live, work
@@ -53,7 +46,7 @@ function ops.claim(claim, lease, most, may_return)
     call('ZADD', DEADLINES, digits(now + lease), claim)
   end
   -- Going on spares a Celery message, but a plain task has to have its turn too. Small jobs that
-  -- come together are likely to be followed by more, so their taker is asked back even if none wait.
+  -- come together are likely to be followed by more, so their taker is asked back in any case.
   local returns = #chunks > 0 and may_return == '1' and call('EXISTS', TASKS) == 0
   local gathers, waiting = returns and #chunks > 1, backlog.small.queued + backlog.bulk.queued
   expect_a_claim(gathers)
@@ -84,15 +77,14 @@ function ops.commit(claim, ...)
       end_or_save(job)
       if job.state == 'failed' then failed[#failed + 1] = job.id end
     end
-    if not job then drop_orphan(chunks[at]) end
   end
   return failed
 end
 
--- Says that the holders of these claims are alive. A claim that is over stays so.
-function ops.renew(claims, lease)
+-- Says that the holders of these 'claims' or 'uploads' are alive. One that is over stays so.
+function ops.renew(kind, ids, lease)
   even_if_full()
-  for _, claim in ipairs(words(claims)) do
-    call('ZADD', DEADLINES, 'XX', digits(now + lease), claim)
+  for _, id in ipairs(words(ids)) do
+    call('ZADD', kind == 'claims' and DEADLINES or UPLOADS, 'XX', digits(now + lease), id)
   end
 end

@@ -39,10 +39,6 @@ local function is_live(job)
   return job and (job.state == 'queued' or job.state == 'running')
 end
 
-local function is_accepted(job)
-  return job and job.total ~= '0' and job.state ~= 'removed'
-end
-
 -- All that a caller needs to show a job.
 local function describe(job)
   return {job.id, header_of(job) .. job.body, job.front == '0' and call('GET', ABOUT .. job.id)}

@@ -147,61 +147,31 @@ local function remove_job(job)
   announce_end(job)
 end
 
--- Removes half an upload. An accepted job stays: its key may have given its id to someone else.
-local function discard(id)
-  local job = call('ZREM', UPLOADS, id) == 1 and load_job(id)
-  if job then remove_job(job) end
+-- Queues again the chunks that a failed job gave up on.
+local function retry_job(job)
+  unindex(job.id, job.stamp, job.tags, 'f')
+  call('ZREM', EXPIRIES, expiry_of(job))
+  for _, key in ipairs(further_keys(job)) do call('PERSIST', key) end
+  -- `open` counts one extra until all the chunks are back, or the first could end the job.
+  job.state, job.finished, job.open = 'queued', '0', '1'
+  apply_state(job, 0)
 end
 
-local function go_on_changing(id)
-  local from, job = call('ZSCORE', CHANGING, id), load_job(id)
-  if job and from then apply_state(job, from + 0) else call('ZREM', CHANGING, id) end
-end
-
--- Each of these operations gives whether `go_on` has more to do, and then perhaps the job.
-local function progress_of(id, description)
-  return {call('ZSCORE', CHANGING, id) and 1 or 0, description or false}
-end
-
--- A cancelled job keeps the verdicts that it has.
-function ops.cancel(id)
+-- An action that does not fit the job's state changes nothing. A cancelled job keeps its verdicts.
+-- Only half an upload is discarded: an accepted job's key may have given out its id.
+-- Gives whether 'go_on' has more to do, and the job as it is now, or as it was before a 'delete'.
+function ops.change(action, id)
   even_if_full()
   local job = load_job(id)
-  if is_accepted(job) and is_live(job) then end_job(job, 'cancelled') end
-  return progress_of(id, job and describe(job))
-end
-
--- Queues again the chunks that a failed job gave up on. Any other job is left as it is.
-function ops.retry(id)
-  local job = load_job(id)
-  if job and job.state == 'failed' then
-    unindex(id, job.stamp, job.tags, 'f')
-    call('ZREM', EXPIRIES, expiry_of(job))
-    for _, key in ipairs(further_keys(job)) do call('PERSIST', key) end
-    -- `open` counts one extra until all the chunks are back, or the first could end the job.
-    job.state, job.finished, job.open = 'queued', '0', '1'
-    apply_state(job, 0)
+  local is_known = job and job.total ~= '0' and job.state ~= 'removed' and action ~= 'go_on'
+  local before = is_known and action == 'delete' and describe(job)
+  if action == 'go_on' then
+    local from = call('ZSCORE', CHANGING, id)
+    if job and from then apply_state(job, from + 0) else call('ZREM', CHANGING, id) end
   end
-  return progress_of(id, job and describe(job))
-end
-
--- Describes the job as it was.
-function ops.delete(id)
-  even_if_full()
-  local job = load_job(id)
-  local before = is_accepted(job) and describe(job)
+  if action == 'discard' and call('ZREM', UPLOADS, id) == 1 and job then remove_job(job) end
   if before then remove_job(job) end
-  return progress_of(id, before)
-end
-
-function ops.discard(id)
-  even_if_full()
-  discard(id)
-  return progress_of(id)
-end
-
-function ops.go_on(id)
-  even_if_full()
-  go_on_changing(id)
-  return progress_of(id)
+  if action == 'cancel' and is_known and is_live(job) then end_job(job, 'cancelled') end
+  if action == 'retry' and is_known and job.state == 'failed' then retry_job(job) end
+  return {call('ZSCORE', CHANGING, id) and 1 or 0, before or is_known and describe(job) or false}
 end

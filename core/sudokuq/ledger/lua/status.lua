@@ -8,7 +8,8 @@ function ops.status(tag)
     local first = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'WITHSCORES', 'LIMIT', 0, 1)
     oldest = math.min(oldest, tonumber(first[2]) or now_us)
   end
-  local failed, notifiers, lanes, places = {}, {}, {}, call('HGETALL', NOTIFIERS)
+  local failed, notifiers, places = {}, {}, call('HGETALL', NOTIFIERS)
+  local counters = call('HGETALL', TOTALS)
   for _, place in ipairs(ops.list('f' .. tag, '', '~', MOST_FAILED)) do
     local stamp, id = match(place, ' (' .. string.rep('%d', #digits(wall_us) + 2) .. ')(.*)')
     if call('EXISTS', JOB .. id) == 1 then failed[#failed + 1] = {stamp, id} end
@@ -20,10 +21,9 @@ function ops.status(tag)
     local behind = undelivered and math.max(wall - time_of(undelivered), 0) or 0
     notifiers[#notifiers + 1] = {name, its.owner, call('ZCARD', DUE .. name), behind, its.expired}
   end
-  for at, lane in ipairs(LANES) do
-    lanes[at] = {backlog[lane].chunks, backlog[lane].boards, backlog[lane].bytes}
+  for lane, figures in pairs(backlog) do
+    for unit, amount in pairs(figures) do append(counters, unit .. ':' .. lane, amount) end
   end
   local workers = call('ZRANGEBYSCORE', WORKERS, digits(now), '+inf')
-  local waited = math.floor((now_us - oldest) / 1000)
-  return {workers, waited, failed, lanes, call('HGETALL', TOTALS), notifiers}
+  return {workers, math.floor((now_us - oldest) / 1000), failed, counters, notifiers}
 end

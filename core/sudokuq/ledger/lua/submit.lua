@@ -63,16 +63,6 @@ local function read_summary(text)
   return summaries[text]
 end
 
--- Asks for room without sending the boards. Rows: id, summary. Gives 'ok' or a refusal for each.
-function ops.room(backlog_limit, owner_share, memory_used, most_memory, beside, ...)
-  local rows, outcomes = {...}, {}
-  local refusal = admission(backlog_limit, owner_share, memory_used, most_memory, beside)
-  for at = 1, #rows, 2 do
-    outcomes[#outcomes + 1] = refusal(read_summary(rows[at + 1]), load_job(rows[at])) or 'ok'
-  end
-  return outcomes
-end
-
 -- Where the parts of a bulk chunk wait, and where they belong. The first and the last have three.
 local function staged_parts(id, chunk)
   local name = id .. ':' .. chunk.number
@@ -121,7 +111,7 @@ local function objection(id, chunk, job, refusal)
   return refusal(chunk, job)
 end
 
--- Rows: id, summary, and for a first chunk its job's record from the tags on.
+-- Rows: id, summary, and the record of a new job from its tags on, or '' to only ask for room.
 -- Gives for each row 'ok'; the time, for a new job of one chunk; the description of any other
 -- accepted job; or a refusal, which may also be 'key_conflict' or 'gone'.
 function ops.submit(upload_lease, backlog_limit, owner_share, memory_used, most_memory, beside, ...)
@@ -133,7 +123,8 @@ function ops.submit(upload_lease, backlog_limit, owner_share, memory_used, most_
   for row = 1, #names do
     local id, chunk = rows[3 * row - 2], read_summary(rows[3 * row - 1])
     local job = (chunk.number > 0 or not all_new) and load_job(id)
-    outcomes[row] = objection(id, chunk, job, refusal)
+    local asks = rows[3 * row] == ''
+    outcomes[row] = asks and (refusal(chunk, job) or 'ok') or objection(id, chunk, job, refusal)
     if not outcomes[row] then
       -- Jobs that share a call are stamped in the order of their rows.
       local owner, stamp = chunk.owner, job and job.stamp or WALL_US .. digits(row + 9)
@@ -153,7 +144,7 @@ function ops.submit(upload_lease, backlog_limit, owner_share, memory_used, most_
         call('MSET', IDEMPOTENCY .. chunk.key, id .. ' ' .. chunk.digest, unpack(strings))
         strings = {}
       end
-    elseif chunk.lane == 'bulk' then
+    elseif chunk.lane == 'bulk' and not asks then
       call('DEL', unpack((staged_parts(id, chunk))))
     end
   end
@@ -161,10 +152,4 @@ function ops.submit(upload_lease, backlog_limit, owner_share, memory_used, most_
   if #places > 0 then call('ZADD', INDEX, unpack(places)) end
   for owner, chunks in pairs(queues) do enqueue('small', owner, unpack(chunks)) end
   return outcomes
-end
-
--- Says that an upload's producer is still alive.
-function ops.keep_upload(id, upload_lease)
-  even_if_full()
-  call('ZADD', UPLOADS, 'XX', digits(now + upload_lease), id)
 end

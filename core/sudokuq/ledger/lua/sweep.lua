@@ -38,7 +38,6 @@ local function recover(claim, outage_ended, most_attempts, report)
   for _, chunk in ipairs(words(chunks)) do
     local id, number = split_chunk(chunk)
     local job = load_job(id)
-    if not job then drop_orphan(chunk) end
     if is_live(job) and attempts >= most_attempts and close_entry(job, number, true) then
       report('given_up', chunk)
       end_or_save(job)
@@ -64,8 +63,8 @@ local function mend_backlog()
   end
 end
 
--- The worker counts for `alive` ms, which is 0 unless it is consuming. `previous` is the time of its
--- last sweep, or ''. Gives the time, {event, chunk or job} for each thing that happened, those of
+-- The worker counts for `alive` ms, which is 0 unless it is consuming. `previous` is when it last
+-- swept, or ''. Gives the time, {event, chunk or job} for each thing that happened, those of
 -- the worker's `claims` that still hold, and whether more is left to do.
 function ops.sweep(worker, alive, previous, claims, shortest_gap, lease, upload_lease,
     most_attempts, events_ttl)
@@ -93,10 +92,10 @@ function ops.sweep(worker, alive, previous, claims, shortest_gap, lease, upload_
     recover(claim, outage_ended, most_attempts + 0, report)
   end)
   for_each_up_to(UPLOADS, NOW, function(id)
-    discard(id)
+    ops.change('discard', id)
     report('abandoned', id)
   end)
-  for_each_up_to(CHANGING, '+inf', go_on_changing)
+  for_each_up_to(CHANGING, '+inf', function(id) ops.change('go_on', id) end)
   if steps_left > 0 then trim_events(events_ttl) end
   if steps_left > 0 then forget_expired() end
   mend_backlog()

@@ -35,12 +35,12 @@ local function read_account(text)
   }
 end
 
--- Gives the bytes of everyone, and then of each of these owners.
+-- Gives the bytes of each of these owners. Those of ANY are everyone's.
 function ops.usage(...)
-  local found = {{backlog.small.bytes, backlog.bulk.bytes, 0}}
+  local found, everyone = {}, {small = backlog.small.bytes, bulk = backlog.bulk.bytes, memory = 0}
   for at, owner in ipairs({...}) do
-    local its = read_account(call('HGET', OWNERS, owner))
-    found[at + 1] = {its.small, its.bulk, its.memory}
+    local its = owner == ANY and everyone or read_account(call('HGET', OWNERS, owner))
+    found[at] = {its.small, its.bulk, its.memory}
   end
   return found
 end

@@ -7,7 +7,6 @@ so any number of workers may take the steps, and any of them may be killed.
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from sudokuq.errors import DeniedError, RedisAwayError, unless_error
 from sudokuq.ledger.keys import FORMAT
@@ -45,20 +44,12 @@ def migrate(ledger: Ledger, report: Callable[[str], object]) -> bool:
 
 def step(ledger: Ledger, place: Partition) -> int | None:
     """Gives how many jobs it moved, or None if nothing was left to do."""
-    match _call(ledger, place, "migrate"):
-        case [job_id, chunks]:
-            counts = _count(ledger, place, job_id.decode(), chunks)
-            _call(ledger, place, "correct", job_id, " ".join(map(str, counts or ())))
-            return 0
-        case int(moved):
-            return moved
-    return None
-
-
-def _call(ledger: Ledger, place: Partition, operation: str, *arguments: object) -> Any:
-    script = script_for(operation, place.keys.namespace, place.keys.tag, _TO_FORMAT_3)
-    command = (script, *arguments)
-    return unless_error(ledger.send_each({place: [command]}, patient=False)[place])[0]
+    script = script_for("migrate", place.keys.namespace, place.keys.tag, _TO_FORMAT_3)
+    (reply,) = unless_error(ledger.send_each({place: [(script,)]}, patient=False)[place])
+    while isinstance(reply, list):
+        counts = " ".join(map(str, _count(ledger, place, reply[0].decode(), reply[1]) or ()))
+        (reply,) = ledger.send(place, (script, reply[0], counts))
+    return None if reply is None else int(reply)
 
 
 def _count(ledger: Ledger, place: Partition, job_id: str, chunks: int) -> Counts | None:

@@ -1,10 +1,10 @@
--- From formats 1 and 2, in which a job is a hash, `job:<id>`. Each unchecked chunk has its boards in
+-- From formats 1 and 2, where a job is a hash, `job:<id>`. Each unchecked chunk has its boards in
 -- `cells:<id>:<number>`, and in the hash `e<number>`, or `g<number>` once it is given up, which is
 -- "lane boards bytes attempts claimed". Its labels and verdicts are the fields `l<number>` and
 -- `v<number>`, or in format 2 perhaps the keys `labels:...` and `verdicts:...`. Format 1 has no
 -- index and no events.
 local OLD = BASE .. ':'
-local PROGRESS, MISCOUNTED, OLD_EVENTS = OLD .. 'migration', OLD .. 'miscounted', OLD .. 'old_events'
+local PROGRESS, MISCOUNTED, OLD_EVENTS = OLD .. 'migration', OLD .. 'miscounted', OLD .. 'stream'
 local SMALL_JOB_BYTES, SMALL_FRONT_BYTES, CHUNK_OVERHEAD_BYTES = 4096, 12288, 800
 -- In the order of an event's lines. A job's hash also has the further ones.
 local EVENT_FIELDS = words('format state rules total valid invalid malformed solved unchecked '
@@ -36,7 +36,7 @@ end
 local function job_of(id, old)
   local stamp, tags = match(old.listed or old.created .. '00000', '^(%d+)(.*)')
   local usual, more = match(old.rules, '^([^{]*)(.*)')
-  local rules = string.gsub(usual, ' %+%S+', '') .. more  -- Less the names that workers had to know.
+  local rules = string.gsub(usual, ' %+%S+', '') .. more  -- Less the types of its rules.
   return {
     id = id, state = old.state, stamp = stamp, tags = tags, open = old.open or '0', bytes = '0',
     front = '0', ttl = old.ttl, failed_ttl = old.failed_ttl or old.ttl,
@@ -90,7 +90,7 @@ local function requeue(job, number, entry, bytes)
   end
 end
 
--- Gives the bytes that the chunk takes. `about` is given for a job's only chunk, which may be small.
+-- Gives the chunk's bytes. `about` is given for a job's only chunk, which may be small.
 local function move_chunk(job, number, expires, about)
   local name, chunk = OLD .. 'job:' .. job.id, job.id .. ':' .. number
   local open, given_up, labels, verdicts =
@@ -101,7 +101,6 @@ local function move_chunk(job, number, expires, about)
   local payload = verdicts and #verdicts or call('STRLEN', needs_boards and cells or verdicts_key)
   local front = #(about or '') + (labels and #labels or call('STRLEN', labels_key))
   local bytes = payload + front + CHUNK_OVERHEAD_BYTES
-  steps_left = steps_left - 1
   if about and payload <= SMALL_JOB_BYTES and front <= SMALL_FRONT_BYTES then
     local held = verdicts or call('GET', needs_boards and cells or verdicts_key)
     job.front, job.body = digits(front), about .. (labels or '') .. (held or '')
@@ -117,17 +116,8 @@ local function move_chunk(job, number, expires, about)
     if expires then expire_chunk(job, number, expires) end
     steps_left = steps_left - (#(labels or '') + #(verdicts or '')) / BYTES_A_STEP
   end
-  call('UNLINK', cells, verdicts_key)
   if open and is_live(job) then requeue(job, number, open, bytes) end
   return bytes
-end
-
--- A job that was being removed, or half an upload, whose producer cannot go on.
-local function drop_chunk(id, number)
-  local chunk = id .. ':' .. number
-  call('UNLINK', OLD .. 'cells:' .. chunk, OLD .. 'labels:' .. chunk, OLD .. 'verdicts:' .. chunk)
-  steps_left = steps_left - 1
-  return 0
 end
 
 local function finish_job(job, old, about, expires)
@@ -152,7 +142,7 @@ local function move_job(name)
   local id, old = sub(name, #OLD + 5), named(FIELDS, call('HMGET', name, unpack(FIELDS)))
   if not old.state then return true end  -- It has just expired, or SCAN gave it twice.
   local job, about, expires, bytes = nil, nil, tonumber(old.expires), tonumber(old.moved_bytes) or 0
-  if old.total then
+  if old.total then  -- Otherwise it was being removed, or is half an upload, and is dropped.
     local key = old.key_text and cjson.encode(old.key_text) or ''
     job, about = job_of(id, old)
     about = about .. '\n' .. key .. '\t' .. (old.metadata or '') .. '\n'
@@ -166,8 +156,10 @@ local function move_job(name)
         expires and digits(expires) or '')
       return false
     end
-    local only = old.chunks == '1' and about or nil
-    bytes = bytes + (job and move_chunk(job, number, expires, only) or drop_chunk(id, number))
+    local chunk, only = id .. ':' .. number, old.chunks == '1' and about or nil
+    if job then bytes = bytes + move_chunk(job, number, expires, only) end
+    call('UNLINK', OLD .. 'cells:' .. chunk, OLD .. 'labels:' .. chunk, OLD .. 'verdicts:' .. chunk)
+    steps_left = steps_left - 1
   end
   if job then
     job.bytes = digits(bytes + (old.chunks == '1' and 0 or #about))
@@ -221,29 +213,22 @@ local function move_events()
   return #ids > 0 and call('XDEL', OLD_EVENTS, unpack(ids))
 end
 
--- Takes the next step. Gives the number of jobs that it moved; or a job and the number of its
--- chunks, for the caller to count its verdicts; or nothing, if the format is 3.
-function ops.migrate()
+-- Takes the next step. Gives the number of jobs that it moved, or nothing if the format is 3; or a
+-- job and its number of chunks, for the caller to count its verdicts and come back with `counts`.
+function ops.migrate(id, counts)
   if not version or version == '3' then return nil end
   even_if_full()
-  if version == '0' then
-    fence()
-    return 0
+  if version == '0' then return fence() or 0 end
+  local job = id and call('ZREM', MISCOUNTED, id) == 1 and load_job(id)
+  if job and counts ~= '' then
+    job.counts = counts
+    save(job, 'KEEPTTL')
   end
   local cursor, has_found = unpack(call('HMGET', PROGRESS, 'cursor', 'found'))
   if cursor then return move_jobs(cursor, has_found) end
   if call('EXISTS', MISCOUNTED) == 1 then return {first_of(MISCOUNTED)} end
-  if not move_events() then
-    call('UNLINK', OLD_EVENTS)
-    call('SET', VERSION, '3')
-  end
+  if move_events() then return 0 end
+  call('UNLINK', OLD_EVENTS)
+  call('SET', VERSION, '3')
   return 0
-end
-
-function ops.correct(id, counts)
-  even_if_full()
-  local job = call('ZREM', MISCOUNTED, id) == 1 and counts ~= '' and load_job(id)
-  if not job then return end
-  job.counts = counts
-  save(job, 'KEEPTTL')
 end
