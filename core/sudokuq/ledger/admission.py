@@ -70,12 +70,15 @@ class Admission:
     def _read(self, owners: set[str]) -> _Reading:
         ledger, self._sent, tags = self._ledger, 0, sorted(owners)
         memory = dict(ledger.link.at_each_master(_memory_of))
-        room = [most - used for used, most in memory.values() if most]
+        room: list[float] = [most - used for used, most in memory.values() if most]
         replies = ledger.everywhere("usage", tags, patient=False).replies if tags else {}
         found = [(p, ledger.link.master_of(p.slot), its) for p, its in replies.items()]
         usage = {tag: [(p, m, its[at]) for p, m, its in found] for at, tag in enumerate(tags)}
-        least = min(*room, ledger.settings.max_backlog_bytes if tags else inf, inf)
-        return _Reading(memory, usage, time.monotonic() + _TRUSTED_SECONDS, least / _PRODUCERS)
+        # The backlog's limit is kept less exactly, as nothing breaks past it.
+        share = ledger.settings.owner_share if len(tags) > 1 else 1
+        room += [4 * ledger.settings.max_backlog_bytes * share] if tags else []
+        until = time.monotonic() + _TRUSTED_SECONDS
+        return _Reading(memory, usage, until, min(room, default=inf) / _PRODUCERS)
 
 
 def _memory_of(server: Server) -> tuple[Server, tuple[int, int]]:

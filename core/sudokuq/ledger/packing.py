@@ -67,7 +67,7 @@ def pack_boards(section: Section, malformed: Sequence[int] | NDArray[np.intp]) -
     if len(malformed):
         rows = rows.copy()
         rows[malformed, 0] = _MALFORMED_ROW
-    return bytes([givens is not None]) + rows.tobytes()
+    return b"".join([bytes([givens is not None]), np.ascontiguousarray(rows).data])
 
 
 def has_givens(packed_boards: bytes) -> bool:
@@ -143,11 +143,13 @@ def _to_rows(size: int, cells: Cells, givens: Cells | None) -> Cells:
     both = cells if givens is None else np.concatenate([cells, givens], axis=1)
     if size > _LARGEST_HALVED_SIZE:
         return both
-    half = row_width(size, givens is not None)
-    # With an odd number of cells the halves overlap, and the middle cell is stored twice.
-    rows: Cells = both[:, -half:] * np.uint8(16)
-    rows |= both[:, :half]
-    return rows
+    # With an odd number of cells the halves overlap, and the middle cell is stored twice. NumPy is
+    # slow on short rows, so this works on all the cells at once, and takes each row for one item.
+    flat, width, half = both.ravel(), both.shape[1], row_width(size, givens is not None)
+    pairs = flat[width - half :] * np.uint8(16)
+    pairs |= flat[: half - width]
+    rows = np.ndarray(len(both), f"V{half}", pairs, strides=width)
+    return rows.copy().view(np.uint8).reshape(-1, half)
 
 
 def _from_rows(size: int, rows: Cells, with_givens: bool) -> tuple[Cells, Cells | None]:

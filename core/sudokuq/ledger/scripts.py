@@ -23,10 +23,11 @@ _IN_ORDER = (
     *("chunks", "states", "claims", "notifiers", "trimming", "sweep", "status"),
 )
 FILES = [Path(__file__).with_name("lua") / f"{name}.lua" for name in _IN_ORDER]
-_COMMENT = re.compile(r" *-- .*")
-_STATEMENT_START = re.compile(r"^(?=\w)(?!end\b)", re.MULTILINE)
+_COMMENT = re.compile(r"-- .*")
+_STATEMENT_START = re.compile(r"\n(?=\w)(?!end\b)")
 _DEFINED = re.compile(r"(?:local )?function ([\w.]+)|local ([\w, ]+)")
 _NAME = re.compile(r"(?<![\w.'])(?:ops\.)?\w+")
+_CONSTANT = re.compile(r"[A-Z](?<![\w'].)[A-Z_]+")
 
 
 class Script(NamedTuple):
@@ -52,7 +53,7 @@ def script_for(operation: str, namespace: str, tag: str, migration: Path | None 
         "WAITING_BYTES": records.WAITING_BYTES,
         "BUCKETS": ", ".join(f"{ms}, 'took:{ms}'" for ms in records.DURATION_BUCKETS_MS),
     }
-    source = _NAME.sub(lambda name: str(constants.get(name[0], name[0])), text).encode()
+    source = _CONSTANT.sub(lambda name: str(constants.get(name[0], name[0])), text).encode()
     return Script(
         source,
         sha1(source, usedforsecurity=False).hexdigest().encode(),
@@ -65,17 +66,18 @@ def script_for(operation: str, namespace: str, tag: str, migration: Path | None 
 @cache
 def _source(operation: str, migration: Path | None) -> str:
     statements = [s for file in (*FILES, migration) if file for s in _statements(file)]
-    names, chosen = {operation, "run"}, list[_Statement]()
-    while len(more := [s for s in statements if not names.isdisjoint(s.defined)]) > len(chosen):
-        chosen, names = more, names.union(*(statement.used for statement in more))
-    return "".join(statement.text for statement in chosen) + f"return run({operation})"
+    names, chosen = {operation, "run"}, set[_Statement]()
+    while more := {s for s in statements if not names.isdisjoint(s.defined)} - chosen:
+        chosen |= more
+        names.update(*([s.file, *_NAME.findall(s.text)] for s in more))
+    return "\n".join([*(s.text for s in statements if s in chosen), f"return run({operation})"])
 
 
 class _Statement(NamedTuple):
+    file: str
     text: str
-    #: Its file's name stands for one that defines nothing, and all its neighbours use that.
-    defined: list[str]
-    used: set[str]
+    #: Its file's name, if it defines nothing.
+    defined: tuple[str, ...]
 
 
 @cache
@@ -84,5 +86,5 @@ def _statements(file: Path) -> list[_Statement]:
     for text in _STATEMENT_START.split(_COMMENT.sub("", file.read_text(encoding="utf-8"))):
         names = _DEFINED.match(text)
         defined = _NAME.findall(names[1] or names[2]) if names else [file.name]
-        found.append(_Statement(text, defined, {file.name, *_NAME.findall(text)}))
+        found.append(_Statement(file.name, text, tuple(defined)))
     return found

@@ -24,7 +24,7 @@ _BOARD_ARGUMENT = re.compile(r"[\w.*?,|+ -]{15,}|[\d./,;| _*?-]{15,}|\s*\[.*\]\s
 _LINK = re.compile(r"https?://\S*[\d.]{16}")
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_.]\d\d[-_.]\d\d|\d{4}[-_T]\d{4})")
 # Small enough for the processor's cache, large enough to hide NumPy's cost per call.
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 20
 #: For a zip once unpacked, and for a stream that has to be kept in a temporary file.
 MAX_ARCHIVE_BYTES = 4 << 30
 MAX_MEMBERS = 100_000

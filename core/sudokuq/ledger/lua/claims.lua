@@ -10,16 +10,17 @@ end
 
 -- Of these chunks, those whose jobs go on, and their jobs' records.
 local function start(chunks)
-  local names, live, work, started = {}, {}, {}, {}
+  local names, live, work, started, count = {}, {}, {}, {}, 0
   if #chunks == 0 then return live, work end
   for at = 1, #chunks do names[at] = JOB .. split_chunk(chunks[at]) end
   local records = call('MGET', unpack(names))
   for at = 1, #chunks do
-    local chunk, record = chunks[at], records[at]
+    local record = records[at]
     local state = record and sub(record, 1, 7)
     if state == 'queued ' then append(started, names[at], 'running' .. sub(record, 7)) end
     if state == 'queued ' or state == 'running' then
-      live[#live + 1], work[#live + 1] = chunk, record
+      count = count + 1
+      live[count], work[count] = chunks[at], record
     end
   end
   if #started > 0 then call('MSET', unpack(started)) end
@@ -66,10 +67,10 @@ function ops.commit(claim, ...)
   -- Only if every chunk of it is here. Otherwise it runs out, and the sweeper sees to the rest.
   local in_time = select(3, read_claim(claim)) == table.concat(chunks, ' ')
   if in_time then end_claim(claim) end
-  local records = call('MGET', unpack(names))
+  local records, job = call('MGET', unpack(names)), nil
   for at = 1, #chunks do
     local id, number = split_chunk(chunks[at])
-    local job = parse(id, records[at])
+    job = parse(id, records[at], job)
     if is_live(job) and close_entry(job, number) then
       if not in_time then withdraw(lane_of(job), owner_in(job.tags), chunks[at]) end
       replace_boards(job, number, rows[3 * at])

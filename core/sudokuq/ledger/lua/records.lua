@@ -1,16 +1,19 @@
--- A job's record, which records.py describes. Its numbers stay text.
-local HEADER = '^(%a+) (%d+)([^\n]*)\n(%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) '
-  .. '(%d+ %d+ %d+ %d+ %d+) (%S*) (%S*)\n()'
+-- A job's record, which records.py describes. Its numbers stay text. Here `front` is the bytes
+-- themselves, and `payload` what follows them; a bulk job has neither.
+-- A set of one character is matched faster than a class such as %d.
+local HEADER = '^([^ ]*) ([^ \n]*)([^\n]*)\n([^ ]*) ([^ ]*) ([^ ]*) ([^ ]*) ([^ ]*) ([^ ]*) '
+  .. '([^ ]*) ([^ ]*) ([^ ]* [^ ]* [^ ]* [^ ]* [^ ]*) ([^ ]*) ([^\n]*)\n()'
 
-local function parse(id, record)
+-- A loop may pass the table of its previous job, which costs far less than a new one.
+local function parse(id, record, job)
   if not record then return nil end
-  local state, stamp, tags, open, bytes, front, ttl, failed_ttl, finished, total, chunks, counts,
-    key, inbox, body_at = match(record, HEADER)
-  return {
-    id = id, state = state, stamp = stamp, tags = tags, open = open, bytes = bytes, front = front,
-    ttl = ttl, failed_ttl = failed_ttl, finished = finished, total = total, chunks = chunks,
-    counts = counts, key = key, inbox = inbox, body = sub(record, body_at),
-  }
+  local front, at
+  job = job or {}
+  job.state, job.stamp, job.tags, job.open, job.bytes, front, job.ttl, job.failed_ttl, job.finished,
+    job.total, job.chunks, job.counts, job.key, job.inbox, at = match(record, HEADER)
+  front = at + front
+  job.id, job.front, job.payload = id, sub(record, at, front - 1), sub(record, front)
+  return job
 end
 
 local function load_job(id)
@@ -19,7 +22,7 @@ end
 
 local function header_of(job)
   return job.state .. ' ' .. job.stamp .. job.tags .. '\n' .. job.open .. ' ' .. job.bytes .. ' '
-    .. job.front .. ' ' .. job.ttl .. ' ' .. job.failed_ttl .. ' ' .. job.finished .. ' '
+    .. digits(#job.front) .. ' ' .. job.ttl .. ' ' .. job.failed_ttl .. ' ' .. job.finished .. ' '
     .. job.total .. ' ' .. job.chunks .. ' ' .. job.counts .. ' ' .. job.key .. ' ' .. job.inbox
     .. '\n'
 end
@@ -27,12 +30,12 @@ end
 -- Further arguments are for SET. Without them, the job does not expire. Gives the header.
 local function save(job, ...)
   local header = header_of(job)
-  call('SET', JOB .. job.id, header .. job.body, ...)
+  call('SET', JOB .. job.id, header .. job.front .. job.payload, ...)
   return header
 end
 
 local function lane_of(job)
-  return job.front == '0' and 'bulk' or 'small'
+  return job.front == '' and 'bulk' or 'small'
 end
 
 local function is_live(job)
@@ -41,5 +44,5 @@ end
 
 -- All that a caller needs to show a job.
 local function describe(job)
-  return {job.id, header_of(job) .. job.body, job.front == '0' and call('GET', ABOUT .. job.id)}
+  return {job.id, header_of(job) .. job.front, job.front == '' and call('GET', ABOUT .. job.id)}
 end

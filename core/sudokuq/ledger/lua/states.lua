@@ -18,8 +18,7 @@ local function announce_end(job)
   any_ended = true
   if job.inbox == '' then return end
   local parts = inboxes[job.inbox] or {WALL, ' '}
-  local verdicts = job.state == 'done' and sub(job.body, job.front + 1) or ''
-  if #verdicts > MOST_SENT_BYTES then verdicts = '' end
+  local verdicts = job.state == 'done' and #job.payload <= MOST_SENT_BYTES and job.payload or ''
   parts[#parts + 1] = job.id .. ' ' .. job.counts .. ' ' .. digits(#verdicts) .. ' ' .. verdicts
   inboxes[job.inbox] = parts
 end
@@ -37,7 +36,7 @@ end
 
 -- Those of a job's keys that are neither its record nor a chunk's.
 local function further_keys(job)
-  local keys = job.front == '0' and {ABOUT .. job.id, CHUNKS .. job.id} or {}
+  local keys = job.front == '' and {ABOUT .. job.id, CHUNKS .. job.id} or {}
   if job.key ~= '' then keys[#keys + 1] = IDEMPOTENCY .. job.key end
   return keys
 end
@@ -48,7 +47,7 @@ local function expiry_of(job)
 end
 
 local function expire_chunk(job, number, expires)
-  if job.front ~= '0' then return end
+  if job.front ~= '' then return end
   for _, key in ipairs(keys_of_chunk(job, number)) do
     call('PEXPIREAT', key, digits(expires + number * EXPIRY_SPACING_MS))
   end
@@ -56,7 +55,7 @@ end
 
 local function expire_job(job, expires)
   expires = digits(expires)
-  if job.front == '0' or job.key ~= '' then
+  if job.front == '' or job.key ~= '' then
     for _, key in ipairs(further_keys(job)) do call('PEXPIREAT', key, expires) end
   end
   if owner_in(job.tags) ~= ANY then call('ZADD', EXPIRIES, expires, expiry_of(job)) end
@@ -113,8 +112,8 @@ local function add_event(event_id, job, header, about)
 end
 
 local function end_job(job, state)
-  local about = job.front == '0' and call('GET', ABOUT .. job.id) or job.body
-  if job.front == '0' then call('HDEL', CHUNKS .. job.id, 'reserve') end
+  local about = job.front == '' and call('GET', ABOUT .. job.id) or job.front
+  if job.front == '' then call('HDEL', CHUNKS .. job.id, 'reserve') end
   job.state, job.finished = state, WALL
   add_event('*', job, apply_state(job, 0), about)
   tally(state, 1)

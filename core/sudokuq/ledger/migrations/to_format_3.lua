@@ -39,9 +39,9 @@ local function job_of(id, old)
   local rules = string.gsub(usual, ' %+%S+', '') .. more  -- Less the types of its rules.
   return {
     id = id, state = old.state, stamp = stamp, tags = tags, open = old.open or '0', bytes = '0',
-    front = '0', ttl = old.ttl, failed_ttl = old.failed_ttl or old.ttl,
+    front = '', ttl = old.ttl, failed_ttl = old.failed_ttl or old.ttl,
     finished = old.finished or '0', total = old.total, chunks = old.chunks, counts = counts_of(old),
-    key = old.key or '', inbox = '', body = '',
+    key = old.key or '', inbox = '', payload = '',
   }, rules .. '\t' .. (old.notes or '') .. '\t' .. (old.owner or '')
 end
 
@@ -103,7 +103,7 @@ local function move_chunk(job, number, expires, about)
   local bytes = payload + front + CHUNK_OVERHEAD_BYTES
   if about and payload <= SMALL_JOB_BYTES and front <= SMALL_FRONT_BYTES then
     local held = verdicts or call('GET', needs_boards and cells or verdicts_key)
-    job.front, job.body = digits(front), about .. (labels or '') .. (held or '')
+    job.front, job.payload = about .. (labels or ''), held or ''
   else
     if needs_boards then rename(cells, BOARDS .. chunk) end
     if not rename(labels_key, LABELS .. chunk) then call('SET', LABELS .. chunk, labels or '') end
@@ -122,7 +122,7 @@ end
 
 local function finish_job(job, old, about, expires)
   tally_memory(owner_in(job.tags), job.bytes + 0)
-  if job.front == '0' then call('SET', ABOUT .. job.id, about) end
+  if job.front == '' then call('SET', ABOUT .. job.id, about) end
   if old.key then
     call('DEL', OLD .. 'key:' .. old.key)
     call('SET', IDEMPOTENCY .. old.key, job.id .. ' ' .. old.digest)
@@ -218,6 +218,7 @@ end
 function ops.migrate(id, counts)
   if not version or version == '3' then return nil end
   even_if_full()
+  steps_left = steps_left / 2  -- Moving a job takes more commands than changing a chunk.
   if version == '0' then return fence() or 0 end
   local job = id and call('ZREM', MISCOUNTED, id) == 1 and load_job(id)
   if job and counts ~= '' then
