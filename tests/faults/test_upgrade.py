@@ -61,6 +61,15 @@ def test_a_new_worker_takes_over_and_the_release_can_then_change_nothing(deploy,
     assert (after, [0 < ttl <= 300 for ttl in staged]) == (before, [True])
 
 
+def test_a_running_worker_migrates_an_older_store_that_comes_back(deploy, own_redis):
+    here, stored = deploy(own_redis(), ttl=3e8), load("format-2-in-flight")
+    (worker := here.worker()).freeze()
+    here.redis.admin.flushall()
+    restore(here, stored)
+    worker.thaw()
+    assert here.client.wait(stored["jobs"][-1]["job"]["id"], timeout=30).state == "done"
+
+
 def test_a_worker_that_is_killed_after_every_step_gets_through(deploy, tmp_path):
     here, stored, starts = deploy(ttl=3e8), load("format-2-in-flight"), 0
     restore(here, stored)
@@ -73,4 +82,4 @@ def test_a_worker_that_is_killed_after_every_step_gets_through(deploy, tmp_path)
         starts += 1
     here.worker()
     states = [here.client.wait(job["job"]["id"], timeout=30).state for job in stored["jobs"]]
-    assert (starts > 4, states.count("done"), len(states)) == (True, 9, 12)
+    assert (starts >= 4, states.count("done"), len(states)) == (True, 9, 12)

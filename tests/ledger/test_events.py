@@ -189,9 +189,10 @@ def test_a_cursor_that_redis_does_not_know_is_no_silent_gap(here):
             ended(here, after=cursor)
 
 
-def test_ending_a_job_with_long_rules_takes_no_more_room(deploy, own_redis):
+@pytest.mark.parametrize("cells", [1000, 10_000], ids=["small", "bulk"])
+def test_ending_a_job_with_long_rules_takes_no_more_room(deploy, own_redis, cells):
     here = deploy(own_redis())
-    line = {"type": "palindrome", "cells": [[0, 0]] * 10_000}
+    line = {"type": "palindrome", "cells": [[0, 0]] * cells}
     here.client.submit([VALID], rules={"constraints": [line]})
 
     def used():
@@ -200,4 +201,4 @@ def test_ending_a_job_with_long_rules_takes_no_more_room(deploy, own_redis):
 
     before = used()
     drain(here)
-    assert 120_000 < used() < 1.2 * before
+    assert 12 * cells < used() < 1.2 * before

@@ -141,6 +141,23 @@ def test_a_call_may_hold_a_repeat_and_more_than_there_is_room_for(deploy, server
     assert here.client.status().waiting_boards == 3 * stored
 
 
+def test_asking_for_room_finds_a_job_whose_reply_was_lost(deploy, server):
+    here = deploy(server, max_backlog_mb=0.1)
+    chunks = [chunks_of(f"job{number}", 1)[0] for number in range(120)]
+    first = uploads.submit(here.ledger, chunks)[0]
+    known, new = uploads.submit(here.ledger, [chunks[0], chunks[-1]], only_ask=True)
+    assert (known, new.code) == (first, "backlog_full")
+
+
+def test_cancelling_frees_the_boards_of_a_chunk_that_was_given_up(deploy, server):
+    here = deploy(server, lease=600, max_attempts=1)
+    store(here, "job", 3)
+    claim(here)
+    assert expire_leases(here) == [("given_up", "job:0")]
+    here.client.cancel("job")
+    assert [key for key in here.job_keys() if ":boards:" in key or ":chunks:" in key] == []
+
+
 def test_a_commit_ends_a_claim_of_mixed_rules(here):
     for variants in ([], ["diagonal"], []):
         here.client.submit([VALID], rules={"variants": variants})

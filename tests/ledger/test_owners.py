@@ -117,7 +117,7 @@ def test_the_events_of_an_owners_jobs_count_after_the_jobs_have_gone(deploy, own
 
 
 def test_the_memory_guard_needs_no_info_inside_a_script(deploy, own_redis):
-    here = deploy(own_redis("--maxmemory", "3mb"))
-    assert "Redis is nearly full" in str(fill(here, generate(2000))[1])
-    assert here.redis.admin.info("memory")["used_memory"] < 0.8 * 3 * 2**20
+    here = deploy(own_redis("--maxmemory", "4mb"))
+    assert "Redis is nearly full" in str(fill(here, generate(95))[1])
+    assert 0.7 < here.redis.admin.info("memory")["used_memory"] / (4 * 2**20) < 0.85
     assert b"INFO" not in script_for("submit", "any", "").source

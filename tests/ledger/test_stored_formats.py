@@ -157,6 +157,34 @@ def test_a_client_changes_nothing_in_an_older_store_and_says_what_to_do(deploy, 
     assert (error.value.code, snapshot(here)) == ("unavailable", before)
 
 
+@pytest.mark.usefixtures("first_partition")
+@pytest.mark.parametrize("which", [-1, -4], ids=["small", "bulk"])
+def test_a_job_that_an_old_client_half_cancels_behind_the_fence_still_ends(deploy, server, which):
+    here, stored = deploy(server, **FOR_YEARS), load("format-1-in-flight")
+    restore(here, stored)
+    job = stored["jobs"][which]["job"]
+    last = 0 if job["total"] == 1 else 2
+    assert here.redis.admin.hdel(f"{here.keys.base}:job:{job['id']}", f"e{last}")
+    migrations.migrate(here.ledger, print)
+    sweep(here)
+    drain(here)
+    assert here.client.job(job["id"]).state == "failed"
+
+
+@pytest.mark.usefixtures("first_partition")
+def test_half_a_retry_is_completed(deploy, server):
+    here, stored = deploy(server, **FOR_YEARS), load("format-2-in-flight")
+    restore(here, stored)
+    job_id = next(job["job"]["id"] for job in stored["jobs"] if job["job"]["state"] == "failed")
+    admin, name = here.redis.admin, f"{here.keys.base}:job:{job_id}"
+    admin.hset(name, mapping={"state": "queued", "open": 1, "settle_from": 0})
+    admin.hdel(name, "finished")
+    migrations.migrate(here.ledger, print)
+    sweep(here)
+    drain(here)
+    assert (here.client.job(job_id).state, here.client.job(job_id).checked) == ("done", 44)
+
+
 def test_an_empty_namespace_needs_no_migration(deploy, server):
     here = deploy(server)
     assert (migrations.migrate(here.ledger, pytest.fail), snapshot(here)) == (True, {})

@@ -157,7 +157,7 @@ def test_a_closed_pipe_is_quiet(deploy, tmp_path):
 
 def test_verdicts_come_out_before_the_input_ends(deploy):
     process = deploy().popen("check", "--format", "jsonl", "--only", "invalid")
-    process.stdin.write(f"{INVALID}\n".encode() + as_text(generate(7000, broken=0)))
+    process.stdin.write(f"{INVALID}\n".encode() + as_text(generate(14_000, broken=0)))
     process.stdin.flush()
     assert json.loads(process.stdout.readline())["index"] == 0
 

@@ -17,7 +17,7 @@ from celery import bootsteps
 from celery.worker import state
 
 from sudokuq import __version__
-from sudokuq.errors import UnavailableError
+from sudokuq.errors import OlderFormatError, UnavailableError
 from sudokuq.ledger import migrations, upkeep
 from sudokuq.ledger.keys import WAKE_UP_TASK
 from sudokuq.ledger.ledger import Ledger
@@ -104,6 +104,8 @@ class Sweeper(threading.Thread):
         self.join(1)
 
     def _note_outage(self, error: UnavailableError | None) -> None:
+        # A failover or a restored backup can bring an older format back.
+        self._is_migrated &= not isinstance(error, OlderFormatError)
         if error and not self._away:
             log.warning("%s; trying again until it is back", error)
         if self._away and not error:

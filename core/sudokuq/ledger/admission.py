@@ -74,7 +74,7 @@ class Admission:
         replies = ledger.everywhere("usage", tags, patient=False).replies if tags else {}
         found = [(p, ledger.link.master_of(p.slot), its) for p, its in replies.items()]
         usage = {tag: [(p, m, its[at]) for p, m, its in found] for at, tag in enumerate(tags)}
-        # The backlog's limit is kept less exactly, as nothing breaks past it.
+        # The backlog's limit is kept a quarter as exactly, as nothing breaks past it.
         share = ledger.settings.owner_share if len(tags) > 1 else 1
         room += [4 * ledger.settings.max_backlog_bytes * share] if tags else []
         until = time.monotonic() + _TRUSTED_SECONDS

@@ -11,7 +11,7 @@ from redis.crc import key_slot
 
 from sudokuq.errors import BadInputError
 
-#: The version of everything stored in Redis. A starting worker migrates all earlier ones.
+#: The version of everything stored in Redis. A worker migrates all earlier ones.
 FORMAT = 3
 Lane = Literal["small", "bulk"]
 LANES: tuple[Lane, ...] = ("small", "bulk")

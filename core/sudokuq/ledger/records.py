@@ -6,13 +6,13 @@ A job's record is one string. Scripts read and write its first two lines, and ne
     open bytes front ttl failed_ttl finished total chunks (the five counts) key inbox
     rules TAB notes TAB owner       the public line, which the job's events keep too
     key TAB metadata                the user's own, which goes with the job
-    labels, then boards or verdicts
+    labels, then verdicts; or until then some spaces and the boards
 
 The stamp is when it was created, in hundredths of a microsecond, and the other times are in ms.
 `open` counts its chunks in the backlog, `bytes` are what it takes of its owner's share, `total` is
 0 until it is accepted, and the first `key` is hashed. Notes, the second key and metadata are JSON.
-`front` is the length from the public line to the boards. A bulk job has 0 there, and ends with its
-second line: the next two are a key of their own, as is each part of each chunk.
+`front` is the length from the public line to the end of the labels. A bulk job has 0 there, and
+ends with its second line: the next two are a key of their own, as is each part of each chunk.
 """
 
 import json
@@ -36,8 +36,8 @@ from sudokuq.rules.outcomes import Counts
 DURATION_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
 END_STATES = ("done", "failed", "cancelled")
 STATES = ("queued", "running", *END_STATES)
-#: What Redis spends on a chunk besides its contents: while it waits, and on its job's event.
-WAITING_BYTES, EVENT_BYTES = 600, 200
+#: What Redis spends on a chunk besides its contents, and the part of that for its job's event.
+OVERHEAD_BYTES, EVENT_BYTES = 800, 200
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -93,7 +93,7 @@ def waiting_in(record: bytes) -> tuple[bytes, bytes]:
     """What a small job's record has before its boards, and those. A bulk job's has neither."""
     _, second, body = record.split(b"\n", 2)
     front = int(second.split(b" ", 3)[2])
-    return body[:front], body[front:]
+    return body[:front], body[front:].lstrip(b" ")
 
 
 def described(job_id: bytes, record: bytes, about: bytes | None) -> "JobRecord | UnknownJobError":

@@ -50,7 +50,7 @@ def script_for(operation: str, namespace: str, tag: str, migration: Path | None 
         "FORMAT": FORMAT,
         "OLDEST_FORMAT": 0 if migration else FORMAT,
         "CLAIM_SIZE": CLAIM_SIZE,
-        "WAITING_BYTES": records.WAITING_BYTES,
+        "EVENT_BYTES": records.EVENT_BYTES,
         "BUCKETS": ", ".join(f"{ms}, 'took:{ms}'" for ms in records.DURATION_BUCKETS_MS),
     }
     source = _CONSTANT.sub(lambda name: str(constants.get(name[0], name[0])), text).encode()

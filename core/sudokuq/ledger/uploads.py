@@ -11,7 +11,7 @@ from sudokuq.ledger.failures import redis_full
 from sudokuq.ledger.keys import CLAIM_SIZE, Lane
 from sudokuq.ledger.ledger import Ledger, milliseconds
 from sudokuq.ledger.partitions import Partition
-from sudokuq.ledger.records import EVENT_BYTES, WAITING_BYTES, JobRecord, Terms, described
+from sudokuq.ledger.records import OVERHEAD_BYTES, JobRecord, Terms, described
 from sudokuq.ledger.scripts import Command
 from sudokuq.rules.outcomes import Counts
 
@@ -42,6 +42,8 @@ class Chunk:
     #: The name of an inbox to tell when the job ends.
     inbox: str = ""
     about: bytes = field(init=False)
+    #: The job's event will hold the public line a second time, and so many spaces keep its room.
+    reserve: int = field(init=False)
     lane: Lane = field(init=False)
     size: int = field(init=False)
 
@@ -50,7 +52,8 @@ class Chunk:
         cells, front = len(self.cells), len(self.about) + len(self.labels)
         is_small = cells <= SMALL_JOB_BYTES and front <= SMALL_FRONT_BYTES
         self.lane = "small" if is_small and self.total and not self.number else "bulk"
-        self.size = cells + front + WAITING_BYTES + EVENT_BYTES
+        self.reserve = self.about.find(b"\n") + 1
+        self.size = cells + front + self.reserve * (self.lane == "small") + OVERHEAD_BYTES
 
 
 #: A last chunk gives its job, or the job that its key names. BacklogFullError says to wait.
@@ -113,16 +116,13 @@ def _row(chunk: Chunk) -> tuple[str, str, bytes]:
     lane, size, total, tags, hashed = chunk.lane, chunk.size, chunk.total, "", ""
     if key or owner:
         tags, hashed = keys.tags_of(key, owner), keys.scoped_key(key, owner) if key else ""
+    front, body = 0, b""
     if lane == "small":
-        front, reserve = len(chunk.about) + len(chunk.labels), 0
-        body = chunk.about + chunk.labels + chunk.cells
-    else:
-        front, reserve, body = 0, max(chunk.about.find(b"\n"), 0), b""
-    summary = (
-        f"{lane} {chunk.number} {chunk.boards} {size} {total} {reserve} {hashed} {chunk.digest}"
-    )
+        front = len(chunk.about) + len(chunk.labels)
+        body = b"".join((chunk.about, chunk.labels, b" " * chunk.reserve, chunk.cells))
+    summary = f"{lane} {chunk.number} {chunk.boards} {size} {total} {chunk.reserve} {hashed} "
     header = f"\n1 {size} {front} {ttl} {failed_ttl} 0 {total} 1 0 0 0 0 0 {hashed} {chunk.inbox}\n"
-    return chunk.job_id, summary + tags, (tags + header).encode() + body
+    return chunk.job_id, summary + chunk.digest + tags, (tags + header).encode() + body
 
 
 def _outcomes(ledger: Ledger, chunks: Sequence[Chunk], replies: list[Any]) -> Iterator[Outcome]:

@@ -3,6 +3,7 @@
 local LANES = {'small', 'bulk'}
 local call, find, match, sub = redis.call, string.find, string.match, string.sub
 
+-- Nothing for an empty namespace, and '0' for the hash that 1.x keeps under this name.
 local version = redis.pcall('GET', VERSION)
 if type(version) == 'table' then
   if not find(tostring(version.err), 'WRONGTYPE') then return version end
@@ -37,7 +38,9 @@ local function first_of(sorted_set)
   return first[1], tonumber(first[2])
 end
 
-local totals = call('HMGET', TOTALS, 'small', 'bulk', 'offset', 'swept', 'served', 'claim_expected')
+local small_text, bulk_text, offset, swept, lane_served, claim_expected =
+  unpack(call('HMGET', TOTALS, 'small', 'bulk', 'offset', 'swept', 'served', 'claim_expected'))
+offset, swept = tonumber(offset) or 0, tonumber(swept) or 0
 
 -- `chunks`, `boards` and `bytes` are unchecked, whether queued or claimed.
 local function read_lane(text)
@@ -45,14 +48,13 @@ local function read_lane(text)
   return {chunks = chunks + 0, boards = boards + 0, bytes = bytes + 0, queued = queued + 0}
 end
 
-local backlog = {small = read_lane(totals[1]), bulk = read_lane(totals[2])}
+local backlog = {small = read_lane(small_text), bulk = read_lane(bulk_text)}
 
 -- What users see, and what Redis expires, goes by the `wall` clock. Leases and waits go by `now`,
 -- which never falls behind the latest sweep: when the wall clock steps back, the offset grows.
-local time, swept = call('TIME'), tonumber(totals[4]) or 0
+local time = call('TIME')
 local wall_us = time[1] * 1000000 + time[2]
 local wall = math.floor(wall_us / 1000)
-local offset = tonumber(totals[3]) or 0
 local has_stepped_back = wall + offset < swept
 if has_stepped_back then offset = swept + 1 - wall end
 local now, now_us = wall + offset, wall_us + offset * 1000

@@ -6,7 +6,7 @@ local STEPS_A_CALL, BYTES_A_STEP = 256, 32768
 local steps_left = STEPS_A_CALL
 
 local function name_of(job, number)
-  return job.front == '' and job.id .. ':' .. number or job.id
+  return job.lane == 'bulk' and job.id .. ':' .. number or job.id
 end
 
 local function split_chunk(chunk)
@@ -30,7 +30,7 @@ end
 
 -- The boards and the bytes of a chunk that has an entry of this kind.
 local function entry_of(job, kind, number)
-  if job.front == '' then
+  if job.lane == 'bulk' then
     return match(call('HGET', CHUNKS .. job.id, kind .. number) or '', '(%d+) (%d+)')
   end
   if kind == 'g' or job.open ~= '0' then return job.total, job.bytes end
@@ -40,30 +40,29 @@ end
 local function close_entry(job, number, gives_up)
   local boards, bytes = entry_of(job, 'e', number)
   if not boards then return false end
-  if job.front == '' then
+  if job.lane == 'bulk' then
     call('HDEL', CHUNKS .. job.id, 'e' .. number)
     if gives_up then call('HSET', CHUNKS .. job.id, 'g' .. number, boards .. ' ' .. bytes) end
   end
-  tally_backlog(lane_of(job), owner_in(job.tags), boards, bytes, -1)
+  tally_backlog(job.lane, job.owner, boards, bytes, -1)
   job.open = job.open == '1' and '0' or digits(job.open - 1)
   return true
 end
 
 -- A chunk joins the backlog and its queue. `previous` is what this gave for the job's last one.
 local function open_entry(job, number, boards, bytes, previous)
-  local owner = owner_in(job.tags)
-  tally_backlog(lane_of(job), owner, boards, bytes, 1)
+  tally_backlog(job.lane, job.owner, boards, bytes, 1)
   steps_left = steps_left - 3
-  if job.front ~= '' then return enqueue('small', owner, digits(now_us), job.id) end
+  if job.lane == 'small' then return enqueue('small', job.owner, digits(now_us), job.id) end
   call('HDEL', CHUNKS .. job.id, 'g' .. number)
   call('HSET', CHUNKS .. job.id, 'e' .. number, boards .. ' ' .. bytes)
-  return enqueue_in_turn(owner, job.id, number, previous)
+  return enqueue_in_turn(job.owner, job.id, number, previous)
 end
 
 -- With its verdicts, or with '' if it will have none.
 local function replace_boards(job, number, verdicts)
   local freed
-  if job.front == '' then
+  if job.lane == 'bulk' then
     local chunk = job.id .. ':' .. number
     freed = free(BOARDS .. chunk)
     if verdicts ~= '' then call('SET', VERDICTS .. chunk, verdicts) end
@@ -72,9 +71,9 @@ local function replace_boards(job, number, verdicts)
   else
     freed, job.payload = #job.payload, verdicts
   end
-  if job.tags ~= '' then
+  if job.owner ~= ANY then
     job.bytes = digits(job.bytes + #verdicts - freed)
-    tally_memory(owner_in(job.tags), #verdicts - freed)
+    tally_memory(job.owner, #verdicts - freed)
   end
 end
 

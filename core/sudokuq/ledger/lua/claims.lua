@@ -16,8 +16,8 @@ local function start(chunks)
   local records = call('MGET', unpack(names))
   for at = 1, #chunks do
     local record = records[at]
-    local state = record and sub(record, 1, 7)
-    if state == 'queued ' then append(started, names[at], 'running' .. sub(record, 7)) end
+    local state = record and sub(record, 1, #'running')
+    if state == 'queued ' then append(started, names[at], 'running' .. sub(record, #state)) end
     if state == 'queued ' or state == 'running' then
       count = count + 1
       live[count], work[count] = chunks[at], record
@@ -34,10 +34,10 @@ function ops.claim(claim, lease, most, may_return)
   local earlier = select(3, read_claim(claim))
   if earlier or most == '0' then return {'no', start(words(earlier or ''))} end
   local chunks, attempts
-  for _, lane in ipairs(totals[5] == 'small' and {'bulk', 'small'} or LANES) do
+  for _, lane in ipairs(lane_served == 'small' and {'bulk', 'small'} or LANES) do
     chunks, attempts = dequeue(lane, most + 0)
     if #chunks > 0 then
-      if totals[5] ~= lane then remember('served', lane) end
+      if lane_served ~= lane then remember('served', lane) end
       break
     end
   end
@@ -72,7 +72,7 @@ function ops.commit(claim, ...)
     local id, number = split_chunk(chunks[at])
     job = parse(id, records[at], job)
     if is_live(job) and close_entry(job, number) then
-      if not in_time then withdraw(lane_of(job), owner_in(job.tags), chunks[at]) end
+      if not in_time then withdraw(job.lane, job.owner, chunks[at]) end
       replace_boards(job, number, rows[3 * at])
       add_counts(job, rows[3 * at - 1])
       end_or_save(job)

@@ -13,6 +13,7 @@ local function parse(id, record, job)
     job.total, job.chunks, job.counts, job.key, job.inbox, at = match(record, HEADER)
   front = at + front
   job.id, job.front, job.payload = id, sub(record, at, front - 1), sub(record, front)
+  job.lane, job.owner = job.front == '' and 'bulk' or 'small', owner_in(job.tags)
   return job
 end
 
@@ -34,15 +35,11 @@ local function save(job, ...)
   return header
 end
 
-local function lane_of(job)
-  return job.front == '' and 'bulk' or 'small'
-end
-
 local function is_live(job)
   return job and (job.state == 'queued' or job.state == 'running')
 end
 
 -- All that a caller needs to show a job.
 local function describe(job)
-  return {job.id, header_of(job) .. job.front, job.front == '' and call('GET', ABOUT .. job.id)}
+  return {job.id, header_of(job) .. job.front, job.lane == 'bulk' and call('GET', ABOUT .. job.id)}
 end

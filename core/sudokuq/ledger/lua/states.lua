@@ -36,7 +36,7 @@ end
 
 -- Those of a job's keys that are neither its record nor a chunk's.
 local function further_keys(job)
-  local keys = job.front == '' and {ABOUT .. job.id, CHUNKS .. job.id} or {}
+  local keys = job.lane == 'bulk' and {ABOUT .. job.id, CHUNKS .. job.id} or {}
   if job.key ~= '' then keys[#keys + 1] = IDEMPOTENCY .. job.key end
   return keys
 end
@@ -47,7 +47,7 @@ local function expiry_of(job)
 end
 
 local function expire_chunk(job, number, expires)
-  if job.front ~= '' then return end
+  if job.lane == 'small' then return end
   for _, key in ipairs(keys_of_chunk(job, number)) do
     call('PEXPIREAT', key, digits(expires + number * EXPIRY_SPACING_MS))
   end
@@ -55,17 +55,19 @@ end
 
 local function expire_job(job, expires)
   expires = digits(expires)
-  if job.front == '' or job.key ~= '' then
+  if job.lane == 'bulk' or job.key ~= '' then
     for _, key in ipairs(further_keys(job)) do call('PEXPIREAT', key, expires) end
   end
-  if owner_in(job.tags) ~= ANY then call('ZADD', EXPIRIES, expires, expiry_of(job)) end
+  if job.owner ~= ANY then call('ZADD', EXPIRIES, expires, expiry_of(job)) end
   return save(job, 'PXAT', expires)
 end
 
 local function drop_boards(job, number)
-  if not close_entry(job, number) then return end
-  withdraw(lane_of(job), owner_in(job.tags), name_of(job, number))
-  replace_boards(job, number, '')
+  local was_open = close_entry(job, number)
+  if was_open then withdraw(job.lane, job.owner, name_of(job, number)) end
+  if was_open or call('HDEL', CHUNKS .. job.id, 'g' .. number) == 1 then
+    replace_boards(job, number, '')
+  end
 end
 
 -- Brings a job's chunks from this number on in line with its state, and then the job itself, so
@@ -98,7 +100,7 @@ local function apply_state(job, from)
     job.open = digits(job.open - 1)
     end_or_save(job)
   elseif state == 'removed' then
-    tally_memory(owner_in(job.tags), -job.bytes)
+    tally_memory(job.owner, -job.bytes)
     call('UNLINK', JOB .. job.id, ABOUT .. job.id, CHUNKS .. job.id)
   else
     return expire_job(job, expires)
@@ -108,19 +110,20 @@ end
 local function add_event(event_id, job, header, about)
   local text = job.id .. ' ' .. header .. sub(about, 1, (find(about, '\n', 1, true) or 0) - 1)
   call('XADD', EVENTS, event_id, 'job', text)
-  if job.tags ~= '' then tally_memory(owner_in(job.tags), #text) end
+  tally_memory(job.owner, #text)
 end
 
 local function end_job(job, state)
-  local about = job.front == '' and call('GET', ABOUT .. job.id) or job.front
-  if job.front == '' then call('HDEL', CHUNKS .. job.id, 'reserve') end
+  local about = job.lane == 'bulk' and call('GET', ABOUT .. job.id) or job.front
+  if job.lane == 'bulk' then call('HDEL', CHUNKS .. job.id, 'reserve') end
   job.state, job.finished = state, WALL
-  add_event('*', job, apply_state(job, 0), about)
+  local header = apply_state(job, 0)
+  add_event('*', job, header, about)
   tally(state, 1)
   if state == 'failed' then
     call('ZADD', INDEX, unpack(list_places({}, job.id, job.stamp, job.tags, 'f')))
   elseif state == 'done' then
-    local took, at = math.max(wall - sub(job.stamp, 1, -6), 0), 1
+    local took, at = math.max(wall - sub(job.stamp, 1, #WALL), 0), 1
     while DURATION_BUCKETS[at] and took > DURATION_BUCKETS[at] do at = at + 2 end
     if DURATION_BUCKETS[at] then tally(DURATION_BUCKETS[at + 1], 1) end
     tally('took_ms', took)

@@ -9,7 +9,7 @@ local function admission(backlog_limit, owner_share, memory_used, most_memory, b
   local BUSY_CHUNKS, BUSY_SHARE, NOTHING = 2, 6 / 7, {0, 0, 0}
   backlog_limit, most_memory, beside = backlog_limit + 0, most_memory + 0, cjson.decode(beside)
   -- Verdicts take no more room than their boards did, but a small job's event is still to come.
-  memory_used = memory_used + backlog.small.bytes - backlog.small.chunks * WAITING_BYTES
+  memory_used = memory_used + backlog.small.chunks * EVENT_BYTES
 
   local function lack(lane, bytes, share, busy, small, bulk, memory)
     local allowed = most_memory * (lane == 'bulk' and LANE_SHARE or 1) * share * busy
@@ -89,12 +89,11 @@ local function store_bulk(job, chunk, upload_lease)
   enqueue_in_turn(chunk.owner, job.id, chunk.number)
   if chunk.total == '0' then return call('ZADD', UPLOADS, digits(now + upload_lease), job.id) end
   call('ZREM', UPLOADS, job.id)
-  -- The event will hold the public line a second time, and ending a job must need no more room.
   call('HSET', CHUNKS .. job.id, 'reserve', string.rep(' ', chunk.reserve))
 end
 
 -- The outcome of a chunk that is not to be stored.
-local function objection(id, chunk, job, refusal)
+local function objection(id, chunk, job, refusal, asks)
   local stored = job and job.chunks + 0 or 0
   if chunk.number < stored and job.state ~= 'removed' then  -- A repeated call.
     return chunk.total == '0' and 'ok' or describe(job)
@@ -106,7 +105,7 @@ local function objection(id, chunk, job, refusal)
     if holder then return digest == chunk.digest and describe(holder) or 'key_conflict' end
   end
   if chunk.number > stored or (job and job.state == 'removed') then return 'gone' end
-  local staged = chunk.lane == 'bulk' and staged_parts(id, chunk)
+  local staged = chunk.lane == 'bulk' and not asks and staged_parts(id, chunk)
   if staged and call('EXISTS', unpack(staged)) < #staged then return 'wait' end
   return refusal(chunk, job)
 end
@@ -124,9 +123,9 @@ function ops.submit(upload_lease, backlog_limit, owner_share, memory_used, most_
     local id, chunk = rows[3 * row - 2], read_summary(rows[3 * row - 1])
     local job = (chunk.number > 0 or not all_new) and load_job(id)
     local asks = rows[3 * row] == ''
-    outcomes[row] = asks and (refusal(chunk, job) or 'ok') or objection(id, chunk, job, refusal)
+    outcomes[row] = objection(id, chunk, job, refusal, asks) or asks and 'ok'
     if not outcomes[row] then
-      -- Jobs that share a call are stamped in the order of their rows.
+      -- Two more digits, from 10 on, keep the jobs of a call in the order of their rows.
       local owner, stamp = chunk.owner, job and job.stamp or WALL_US .. digits(row + 9)
       local record = 'queued ' .. stamp .. rows[3 * row]
       if chunk.lane == 'bulk' then

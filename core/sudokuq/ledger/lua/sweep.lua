@@ -43,7 +43,7 @@ local function recover(claim, outage_ended, most_attempts, report)
       end_or_save(job)
       if job.state == 'failed' then report('failed', id) end
     elseif is_live(job) and entry_of(job, 'e', number) then
-      enqueue_at(lane_of(job), owner_in(job.tags), -attempts, chunk)
+      enqueue_at(job.lane, job.owner, -attempts, chunk)
       tally('resent', 1)
       report('resent', chunk)
     end

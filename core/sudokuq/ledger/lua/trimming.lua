@@ -1,8 +1,8 @@
 -- Removing old events, and what is left of jobs that have expired.
 local TRIMMED_A_CALL = 64
 
--- Takes a member of EXPIRIES. A job that is still there is looked at again when it expires. One
--- that was retried has no time to live yet, and will have another event.
+-- Takes a member of EXPIRIES, which may lack the bytes. A job that is still there is looked at
+-- again when it expires. A retried one has no time to live yet, and will have another event.
 local function forget_when_gone(expiry)
   local id, stamp, tags, bytes = match(expiry, '^(%S+) (%d+)([^=]*)=?(%d*)')
   local left = call('PTTL', JOB .. id)

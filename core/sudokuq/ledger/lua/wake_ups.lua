@@ -3,12 +3,11 @@
 local WAKE_UP = '{"headers":{"id":"wake-up","task":"' .. WAKE_UP_TASK
   .. '"},"body":"[[],{},{}]","content-type":"application/json","properties":{}}'
 local MOST_MESSAGES_A_CALL, CLAIM_EXPECTED_MS = 256, 50
-local claim_expected = tonumber(totals[6]) or 0
 
 -- A worker that will claim again in a moment stands in for one wake-up for small jobs.
 local function expect_a_claim(is_expected)
-  local until_when = is_expected and now + CLAIM_EXPECTED_MS or 0
-  if until_when ~= claim_expected then remember('claim_expected', digits(until_when)) end
+  local until_when = is_expected and digits(now + CLAIM_EXPECTED_MS) or '0'
+  if until_when ~= claim_expected then remember('claim_expected', until_when) end
   claim_expected = until_when
 end
 
@@ -16,7 +15,7 @@ end
 local function match_wake_ups(lane, claims, fewest)
   local list = WAKE_UPS .. lane
   local length = call('LLEN', list)
-  local missing, expected_in = claims - length, claim_expected - now
+  local missing, expected_in = claims - length, (claim_expected or 0) - now
   if missing > 0 and lane == 'small' and expected_in >= 0 and expected_in <= CLAIM_EXPECTED_MS then
     missing = missing - 1
   end

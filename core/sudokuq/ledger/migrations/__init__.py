@@ -1,4 +1,4 @@
-"""Bringing what older releases stored up to today's format. Only a starting worker does this.
+"""Bringing what older releases stored up to today's format. Only a worker does this.
 
 Nothing else knows an older format. Each step is one short script that leaves its place in Redis,
 so any number of workers may take the steps, and any of them may be killed.

@@ -3,14 +3,14 @@
 -- "lane boards bytes attempts claimed". Its labels and verdicts are the fields `l<number>` and
 -- `v<number>`, or in format 2 perhaps the keys `labels:...` and `verdicts:...`. Format 1 has no
 -- index and no events.
-local OLD = BASE .. ':'
+local OLD, OLD_JOB = BASE .. ':', BASE .. ':job:'
 local PROGRESS, MISCOUNTED, OLD_EVENTS = OLD .. 'migration', OLD .. 'miscounted', OLD .. 'stream'
 local SMALL_JOB_BYTES, SMALL_FRONT_BYTES, CHUNK_OVERHEAD_BYTES = 4096, 12288, 800
 -- In the order of an event's lines. A job's hash also has the further ones.
 local EVENT_FIELDS = words('format state rules total valid invalid malformed solved unchecked '
   .. 'given_up chunks created finished ttl failed_ttl notes owner')
 local FIELDS = words(table.concat(EVENT_FIELDS, ' ')
-  .. ' key_text metadata listed key digest open settle_from moved moved_bytes expires')
+  .. ' key_text metadata listed key digest open settle_from moved moved_bytes moved_open expires')
 
 local function named(names, values)
   local found = {}
@@ -38,15 +38,15 @@ local function job_of(id, old)
   local usual, more = match(old.rules, '^([^{]*)(.*)')
   local rules = string.gsub(usual, ' %+%S+', '') .. more  -- Less the types of its rules.
   return {
-    id = id, state = old.state, stamp = stamp, tags = tags, open = old.open or '0', bytes = '0',
-    front = '', ttl = old.ttl, failed_ttl = old.failed_ttl or old.ttl,
+    id = id, state = old.state, stamp = stamp, tags = tags, owner = owner_in(tags), bytes = '0',
+    open = old.moved_open or '0', lane = 'bulk', front = '', payload = '', inbox = '',
+    ttl = old.ttl, failed_ttl = old.failed_ttl or old.ttl, key = old.key or '',
     finished = old.finished or '0', total = old.total, chunks = old.chunks, counts = counts_of(old),
-    key = old.key or '', inbox = '', payload = '',
   }, rules .. '\t' .. (old.notes or '') .. '\t' .. (old.owner or '')
 end
 
 -- Takes the shared keys away, and leaves a string at each that an older script touches before it
--- writes. The queues and the backlog are made anew from the jobs.
+-- writes. It is '2', as one of them is the version. The queues and the backlog are made anew.
 local function fence()
   call('SCAN', '0', 'COUNT', 1)  -- Without that right, it is better not to begin.
   local flat, old = call('HGETALL', VERSION), {}
@@ -70,14 +70,14 @@ local function fence()
     call('UNLINK', OLD .. name)
     call('SET', OLD .. name, '2')
   end
-  call('HSET', PROGRESS, 'cursor', '0', 'found', '0')
+  call('HSET', PROGRESS, 'cursor', '0', 'passes_left', 2)
 end
 
 -- What was claimed goes back at no cost in attempts, and a small job keeps its place.
 local function requeue(job, number, entry, bytes)
   local boards, attempts, claimed = match(entry, '^%a+ (%d+) %d+ (%d+) (%d+)')
-  local lane, owner, chunk = lane_of(job), owner_in(job.tags), name_of(job, number)
-  attempts = attempts - (claimed == '0' and 0 or 1)
+  local lane, owner, chunk = job.lane, job.owner, name_of(job, number)
+  attempts, job.open = attempts - (claimed == '0' and 0 or 1), digits(job.open + 1)
   if lane == 'small' then
     tally_backlog(lane, owner, boards, bytes, 1)
   else
@@ -86,13 +86,13 @@ local function requeue(job, number, entry, bytes)
   if attempts > 0 then
     enqueue_at(lane, owner, -attempts, chunk)
   elseif lane == 'small' then
-    enqueue(lane, owner, sub(job.stamp, 1, -3), chunk)
+    enqueue(lane, owner, sub(job.stamp, 1, #digits(wall_us)), chunk)
   end
 end
 
 -- Gives the chunk's bytes. `about` is given for a job's only chunk, which may be small.
 local function move_chunk(job, number, expires, about)
-  local name, chunk = OLD .. 'job:' .. job.id, job.id .. ':' .. number
+  local name, chunk = OLD_JOB .. job.id, job.id .. ':' .. number
   local open, given_up, labels, verdicts =
     unpack(call('HMGET', name, 'e' .. number, 'g' .. number, 'l' .. number, 'v' .. number))
   local cells, labels_key, verdicts_key =
@@ -101,9 +101,10 @@ local function move_chunk(job, number, expires, about)
   local payload = verdicts and #verdicts or call('STRLEN', needs_boards and cells or verdicts_key)
   local front = #(about or '') + (labels and #labels or call('STRLEN', labels_key))
   local bytes = payload + front + CHUNK_OVERHEAD_BYTES
-  if about and payload <= SMALL_JOB_BYTES and front <= SMALL_FRONT_BYTES then
+  local is_whole = about and (open or not is_live(job))
+  if is_whole and payload <= SMALL_JOB_BYTES and front <= SMALL_FRONT_BYTES then
     local held = verdicts or call('GET', needs_boards and cells or verdicts_key)
-    job.front, job.payload = about .. (labels or ''), held or ''
+    job.lane, job.front, job.payload = 'small', about .. (labels or ''), held or ''
   else
     if needs_boards then rename(cells, BOARDS .. chunk) end
     if not rename(labels_key, LABELS .. chunk) then call('SET', LABELS .. chunk, labels or '') end
@@ -121,14 +122,18 @@ local function move_chunk(job, number, expires, about)
 end
 
 local function finish_job(job, old, about, expires)
-  tally_memory(owner_in(job.tags), job.bytes + 0)
-  if job.front == '' then call('SET', ABOUT .. job.id, about) end
+  tally_memory(job.owner, job.bytes + 0)
+  if job.lane == 'bulk' then call('SET', ABOUT .. job.id, about) end
   if old.key then
     call('DEL', OLD .. 'key:' .. old.key)
     call('SET', IDEMPOTENCY .. old.key, job.id .. ' ' .. old.digest)
   end
+  -- After half a retry, or half a cancel by a client of 1.0, a sweep goes on as with any retry.
+  if not expires and (old.settle_from or job.open ~= old.open) then
+    job.open = digits(job.open + 1)
+    call('ZADD', CHANGING, 0, job.id)
+  end
   if expires then expire_job(job, expires) else save(job) end
-  if old.settle_from and not expires then call('ZADD', CHANGING, 0, job.id) end  -- Half a retry.
   if select(2, counts_of(old)) then call('ZADD', MISCOUNTED, job.chunks, job.id) end
   if old.listed then return end
   local places = list_places({}, job.id, job.stamp, '', '')
@@ -139,7 +144,7 @@ end
 
 -- Says whether it has moved all of the job. Until then, the old hash holds its place.
 local function move_job(name)
-  local id, old = sub(name, #OLD + 5), named(FIELDS, call('HMGET', name, unpack(FIELDS)))
+  local id, old = sub(name, #OLD_JOB + 1), named(FIELDS, call('HMGET', name, unpack(FIELDS)))
   if not old.state then return true end  -- It has just expired, or SCAN gave it twice.
   local job, about, expires, bytes = nil, nil, tonumber(old.expires), tonumber(old.moved_bytes) or 0
   if old.total then  -- Otherwise it was being removed, or is half an upload, and is dropped.
@@ -152,8 +157,8 @@ local function move_job(name)
   for number = tonumber(old.moved) or 0, old.chunks - 1 do
     if steps_left <= 0 then
       call('PERSIST', name)
-      call('HSET', name, 'moved', number, 'moved_bytes', digits(bytes), 'expires',
-        expires and digits(expires) or '')
+      call('HSET', name, 'moved', number, 'moved_bytes', digits(bytes),
+        'moved_open', job and job.open or '', 'expires', expires and digits(expires) or '')
       return false
     end
     local chunk, only = id .. ':' .. number, old.chunks == '1' and about or nil
@@ -163,7 +168,6 @@ local function move_job(name)
   end
   if job then
     job.bytes = digits(bytes + (old.chunks == '1' and 0 or #about))
-    if expires then job.open = '0' end
     steps_left = steps_left - #about / BYTES_A_STEP
     finish_job(job, old, about, expires)
   end
@@ -171,24 +175,21 @@ local function move_job(name)
   return true
 end
 
--- A cursor means nothing after a restart or a failover, so passes go on until one finds no job.
-local function move_jobs(cursor, has_found)
+-- A cursor means nothing after a restart or a failover, so passes go on until two find no job.
+local function move_jobs(cursor, passes_left)
   local moved = 0
   for _ = 1, 20 do
-    local following, names = unpack(call('SCAN', cursor, 'MATCH', OLD .. 'job:*', 'COUNT', 100))
+    local following, names = unpack(call('SCAN', cursor, 'MATCH', OLD_JOB .. '*', 'COUNT', 100))
     for _, name in ipairs(names) do
-      has_found = '1'
+      passes_left = 3
       if steps_left <= 0 or not move_job(name) then following = nil break end
       moved = moved + 1
     end
-    if following == '0' and has_found == '0' then
-      call('DEL', PROGRESS)
-      return moved
-    end
-    cursor, has_found = following or cursor, following == '0' and '0' or has_found
-    if steps_left <= 0 then break end
+    cursor, passes_left = following or cursor, passes_left - (following == '0' and 1 or 0)
+    if steps_left <= 0 or passes_left == 0 then break end
   end
-  call('HSET', PROGRESS, 'cursor', cursor, 'found', has_found)
+  call('HSET', PROGRESS, 'cursor', cursor, 'passes_left', passes_left)
+  if passes_left == 0 then call('DEL', PROGRESS) end
   return moved
 end
 
@@ -225,8 +226,8 @@ function ops.migrate(id, counts)
     job.counts = counts
     save(job, 'KEEPTTL')
   end
-  local cursor, has_found = unpack(call('HMGET', PROGRESS, 'cursor', 'found'))
-  if cursor then return move_jobs(cursor, has_found) end
+  local cursor, passes_left = unpack(call('HMGET', PROGRESS, 'cursor', 'passes_left'))
+  if cursor then return move_jobs(cursor, passes_left) end
   if call('EXISTS', MISCOUNTED) == 1 then return {first_of(MISCOUNTED)} end
   if move_events() then return 0 end
   call('UNLINK', OLD_EVENTS)
