@@ -554,7 +554,7 @@ def test_a_page_of_parquet_that_fails_its_checksum(read):
 @pytest.mark.parametrize(
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 )
-@pytest.mark.parametrize("before", [0, 7000], ids=["first", "after the first block"])
+@pytest.mark.parametrize("before", [0, 14_000], ids=["first", "after the first block"])
 def test_the_encodings_that_are_detected(read, encoding, before):
     text = "id,board\n" + f"a,{SOLVED}\n" * before + f"Zoë\u2019s café,{SOLVED}\n"
     assert read(text.encode(encoding))[-1]["id"] == "Zoë\u2019s café"

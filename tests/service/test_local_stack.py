@@ -41,7 +41,7 @@ def test_local_without_redis_server_uses_fakeredis():
 @pytest.mark.slow
 def test_local_leaves_no_process_behind(deploy, ending, status, system):
     process = deploy().popen("submit", "--local", "--summary", **system)
-    process.stdin.write(f"{INVALID}\n".encode() * 6400)
+    process.stdin.write(f"{INVALID}\n".encode() * 13_000)
     process.stdin.flush()
     eventually(lambda: spawned_children(process) if system else len(descendants(process)) >= 5)
     started = descendants(process)
@@ -55,7 +55,7 @@ def test_local_leaves_no_process_behind(deploy, ending, status, system):
 
 def test_local_ends_if_its_worker_dies(deploy):
     process = deploy(max_backlog_mb=1).popen("submit", "--local", "--summary")
-    process.stdin.write(f"{INVALID}\n".encode() * 6400)
+    process.stdin.write(f"{INVALID}\n".encode() * 13_000)
     process.stdin.flush()
 
     def worker():

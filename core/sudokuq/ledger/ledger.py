@@ -9,7 +9,7 @@ from copy import copy
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
-from sudokuq.errors import SudokuqError, UnavailableError, unless_error
+from sudokuq.errors import SudokuqError, UnavailableError
 from sudokuq.ledger.admission import Admission
 from sudokuq.ledger.cluster import Cluster
 from sudokuq.ledger.connections import is_cluster
@@ -48,7 +48,9 @@ class Ledger:
         return outcomes
 
     def send(self, partition: Partition, *commands: Command) -> list[Any]:
-        return unless_error(self.send_each({partition: commands})[partition])
+        if isinstance(outcome := self.send_each({partition: commands})[partition], list):
+            return outcome
+        raise outcome
 
     def send_for_jobs(
         self,

@@ -99,11 +99,6 @@ def service(ledger: Ledger, owner: str | None = None) -> ServiceRecord:
     )
 
 
-def check_writable(ledger: Ledger) -> None:
-    """Raise unless some partition takes writes. A full Redis passes, as it still takes removals."""
-    ledger.everywhere("probe")
-
-
 def _notifier(places: list[list[Any]]) -> NotifierRecord:
     (name, *_), (owner, *_), pending, behind_ms, expired = zip(*places, strict=True)
     return NotifierRecord(

@@ -60,8 +60,9 @@ def totals(session: Session) -> Request[ServiceRecord]:
     return session.call(upkeep.service)
 
 
-def check_health(session: Session) -> Request[None]:
-    return session.call(upkeep.check_writable)
+def check_health(session: Session) -> Request[object]:
+    """Fails unless some partition takes writes. A full Redis passes, as it still takes removals."""
+    return session.call(lambda ledger: ledger.everywhere("probe"))
 
 
 def status(session: Session, owner: str | None = None) -> Request[dict[str, Any]]:
