@@ -11,7 +11,7 @@ import click
 
 from sudokuq import __version__
 from sudokuq.allocator import keep_freed_memory
-from sudokuq.errors import PartitionAwayError, RedisAwayError, SudokuqError
+from sudokuq.errors import OlderFormatError, PartitionAwayError, RedisAwayError, SudokuqError
 from sudokuq_producer.commands import checking, managing, running
 from sudokuq_producer.commands.options import redis_option
 from sudokuq_producer.terminal import BY_ERROR_CODE, Exit, terminal
@@ -64,7 +64,8 @@ def _run() -> int:
         return Exit.INTERRUPTED
     except RedisAwayError as error:
         advice = "; start one with `sudokuq up`, or point --redis or SUDOKUQ_REDIS_URL at yours"
-        terminal.notice(f"{error}{'' if isinstance(error, PartitionAwayError) else advice}")
+        is_there = isinstance(error, PartitionAwayError | OlderFormatError)
+        terminal.notice(f"{error}{'' if is_there else advice}")
         return Exit.SERVICE_TROUBLE
     except SudokuqError as error:
         terminal.notice(str(error))

@@ -154,6 +154,7 @@ def test_a_client_changes_nothing_in_an_older_store_and_says_what_to_do(deploy, 
         SudokuqError, match=r"older sudokuq; stop .* and start a new worker"
     ) as error:
         here.client.submit([VALID], timeout=0)
+    assert here.run("status").stderr.endswith("which migrates them\n")
     assert (error.value.code, snapshot(here)) == ("unavailable", before)
 
 
