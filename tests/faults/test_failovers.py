@@ -88,7 +88,9 @@ def test_a_worker_waits_quietly_while_the_address_leads_to_a_replica(own_redis, 
     admin = deployment.redis.admin
     admin.replicaof("127.0.0.1", free_port())
     worker = deployment.worker(wait=False)
-    eventually(lambda: admin.info("errorstats").get("errorstat_READONLY", {}).get("count", 0) > 12)
+    eventually(lambda: "read-only replica" in worker.log)
+    admin.config_resetstat()  # One trial of its rights is refused some twenty times.
+    eventually(lambda: admin.info("errorstats").get("errorstat_READONLY", {}).get("count", 0) > 100)
     assert deployment.client.job(job.id).state == "queued"
     admin.replicaof("no", "one")
     assert deployment.client.wait(job.id, timeout=30).state == "done"
