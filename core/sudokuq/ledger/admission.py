@@ -5,7 +5,6 @@ the producer reads those figures, and believes them for a while, or until it has
 """
 
 import json
-import re
 import time
 from collections.abc import Iterable
 from math import inf
@@ -83,7 +82,6 @@ class Admission:
 
 def _memory_of(server: Server) -> tuple[Server, tuple[int, int]]:
     """Where Redis does not tell, it seems to have no limit."""
-    info = dict(re.findall(rb"\n(\w+):(\d+)", server.ask(b"INFO", b"memory") or b""))
-    names = (b"used_memory", b"mem_not_counted_for_evict", b"maxmemory")
+    info, names = server.info(b"memory"), ("used_memory", "mem_not_counted_for_evict", "maxmemory")
     used, not_counted, most = (int(info.get(name, 0)) for name in names)
     return server, (used - not_counted, int(most * MEMORY_SHARE))

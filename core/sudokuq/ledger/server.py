@@ -121,6 +121,11 @@ class Server:
         (reply,) = self.attempt([command])
         return None if isinstance(reply, exceptions.ResponseError) else reply
 
+    def info(self, *sections: bytes) -> dict[str, str]:
+        """Empty where Redis does not tell."""
+        text = (self.ask(b"INFO", *sections) or b"").decode(errors="replace")
+        return dict(line.split(":", 1) for line in text.splitlines() if ":" in line)
+
     def rehearse(self, commands: list[Command]) -> list[Any] | None:
         """How Redis takes each command, in a transaction that never runs. None if it has none."""
         return self._talk(self._rehearse, commands)

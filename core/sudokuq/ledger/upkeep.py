@@ -136,8 +136,7 @@ def _warnings_of(server: Server) -> list[str]:
 
 def _about_the_server(server: Server) -> Iterator[str]:
     """Says nothing about what it cannot see: hosted servers often hide CONFIG."""
-    text = (server.ask(b"INFO") or b"").decode(errors="replace")
-    info = dict(line.split(":", 1) for line in text.splitlines() if ":" in line)
+    info = server.info()
     version = re.match(r"(\d+)\.(\d+)", info.get("redis_version", ""))
     needed = OLDEST_IN_A_CLUSTER if info.get("cluster_enabled") == "1" else OLDEST_REDIS
     if version and (int(version[1]), int(version[2])) < needed:

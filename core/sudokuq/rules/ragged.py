@@ -70,11 +70,6 @@ class Ragged:
     def entry_edges(self) -> Indexes:
         return _edges(self.heads[:, 2] + self.heads[:, 3])
 
-    @property
-    def types(self) -> list[str]:
-        names = list(TYPES)
-        return [names[code] for code in np.flatnonzero(np.bincount(self.heads[:, 0] % _NEGATED))]
-
     def take(self, boards: Indexes) -> "Ragged":
         first, end = self.head_edges[boards], self.head_edges[boards + 1]
         entries = _ranges(self.entry_edges[first], self.entry_edges[end])

@@ -170,9 +170,8 @@ class Stack:
                 try:
                     if ready(len(upkeep.service(ledger).workers)):
                         return
-                except (
-                    OlderFormatError
-                ):  # Redis is there, and the worker takes as long as it needs.
+                except OlderFormatError:
+                    # Redis is there, and the worker's migration takes as long as it needs.
                     deadline = time.monotonic() + _START_SECONDS
                     if ready(0):
                         return
