@@ -12,7 +12,8 @@ from sudokuq.errors import BadInputError
 from sudokuq.formats.python import stream_of
 from sudokuq.formats.python.values import Boards, is_quick_to_read
 from sudokuq.ledger.events import EventRecord
-from sudokuq.ledger.jobs import Filter, Reading
+from sudokuq.ledger.jobs import Reading
+from sudokuq.ledger.listing import Filter
 from sudokuq.ledger.records import JobRecord
 from sudokuq.models import AnyRules, Event, Job, Names, Rules, ServiceStatus, Verdict, rule_options
 from sudokuq.reports import jsonl

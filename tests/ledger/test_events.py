@@ -3,8 +3,10 @@
 import pytest
 
 from sudokuq import SudokuqError
-from sudokuq.ledger import events, jobs, notifiers, uploads
+from sudokuq.ledger import events, jobs, listing, notifiers, uploads
 from sudokuq.ledger.notifiers import Report, Room
+from sudokuq.session import calls
+from sudokuq.session.chunking import encoded
 from tests.ledger.by_hand import claim, drain, expire_leases, finish, sweep, trim
 from tests.ledger.chunks import chunks_of
 from tests.support.boards import VALID
@@ -118,7 +120,7 @@ def test_a_reader_that_began_with_no_events_is_told_of_a_gap(here):
 
 
 def test_a_page_looks_at_a_bounded_number_and_still_advances(here, monkeypatch):
-    monkeypatch.setattr(jobs, "MOST_LOOKED_AT", 100)
+    monkeypatch.setattr(listing, "MOST_LOOKED_AT", 100)
     failed = fail(here)
     uploads.submit(here.ledger, [chunks_of(f"j{number}", 1)[0] for number in range(600)])
     drain(here)
@@ -128,16 +130,46 @@ def test_a_page_looks_at_a_bounded_number_and_still_advances(here, monkeypatch):
     assert [event.job.id for event in events.page(here.ledger, first.next, "a", 10).events] == [
         last.id
     ]
-    short = jobs.page(here.ledger, jobs.Filter("queued"), None, 10)
+    short = listing.page(here.ledger, listing.Filter("queued"), None, 10)
     assert (short.jobs, short.next is None) == ([], False)
-    found = jobs.page(here.ledger, jobs.Filter("failed"), None, 10)
+    found = listing.page(here.ledger, listing.Filter("failed"), None, 10)
     assert ([job.id for job in found.jobs], found.next) == ([failed.id], None)
+
+
+def test_metadata_is_compared_as_json(here, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_LOOKED_AT", 3)
+    stored = [
+        {"player": 7, "level": "é", "at": {"x": 1, "y": [2, None]}},
+        {"level": "e", "player": 7.0},
+        {"player": 70},
+        {"player": "7"},
+        {"team": {"player": 7}},
+        {"player": True, "note": '"player":7'},
+        {"player": 1, "note": None, "at": {"x": 1}},
+        None,
+    ]
+    ids = [here.client.submit([VALID], metadata=metadata).id for metadata in stored]
+    ids.append(here.client.submit([VALID] * 200, metadata={"player": 7}, owner="a").id)
+    ids.append(here.client.submit([{"board": VALID, "metadata": {"player": 7}}]).id)
+
+    def found(metadata, **others):
+        wanted = listing.Filter(metadata=encoded(metadata), **others)
+        pages = calls.job_pages(here.client._session, wanted, limit=1)
+        return sorted(ids.index(job.id) for page in pages for job in page.result().jobs)
+
+    assert found({"player": 7}) == found({"player": 7.0}, state="queued") == [0, 1, 8]
+    assert found({"player": 7}, owner="a") == [8]
+    assert found({"player": 7}, state="done") == found({"player": 8}) == []
+    assert found({"level": "é", "player": 7}) == found({"at": {"y": [2, None], "x": 1}}) == [0]
+    assert found({"player": 1}) == found({"note": None}) == found({"at": {"x": 1}}) == [6]
+    assert (found({"player": "7"}), found({"player": True})) == ([3], [5])
+    assert found({}) == list(range(10))
 
 
 def test_pages_end_at_their_bytes_and_their_cursors_skip_nothing(here, monkeypatch):
     monkeypatch.setattr(jobs, "_BYTES_PER_TRIP", 25_000 * len(here.ledger.partitions))
     ids = [done(here, metadata={"text": str(n) * 10_000}).id for n in range(7)]
-    assert len(jobs.page(here.ledger, jobs.Filter(), None, 100).jobs) == 3
+    assert len(listing.page(here.ledger, listing.Filter(), None, 100).jobs) == 3
     assert len(events.page(here.ledger, None, None, 100).events) == 3
     assert [job.id for job in here.client.list_jobs()] == ids[::-1]
     ended = [event.data for event in here.client.events(timeout=0)]

@@ -1,14 +1,14 @@
-"""What readers do: look at accepted jobs, list them, and cancel, retry or delete them."""
+"""What readers do: look at accepted jobs, and cancel, retry or delete them."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, takewhile, zip_longest
+from itertools import takewhile, zip_longest
 from typing import Any, Literal, NamedTuple
 
 from sudokuq.boards import Heading
-from sudokuq.errors import BadInputError, SudokuqError, UnknownJobError, unless_error
+from sudokuq.errors import SudokuqError, UnknownJobError, unless_error
 from sudokuq.ledger.failures import wrong_format
-from sudokuq.ledger.keys import FORMAT, key_tag, owner_tag
+from sudokuq.ledger.keys import FORMAT
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.packing import unpack_labels
 from sudokuq.ledger.partitions import Partition
@@ -23,10 +23,6 @@ NO_CHUNKS = range(0)
 Wanted = tuple[str, range]
 #: `discard` is for half an upload, which is unknown afterwards as it was before.
 Action = Literal["cancel", "retry", "delete", "discard"]
-#: A page looks at so many jobs, however few of them it keeps.
-MOST_LOOKED_AT = 1000
-_STAMP_DIGITS, _STAMPS_A_MILLISECOND = 18, 100_000
-_CURSOR = re.compile(rf"[0-9]{{{_STAMP_DIGITS}}}[A-Za-z0-9_-]{{1,64}}")
 
 
 class Reading(NamedTuple):
@@ -129,54 +125,3 @@ def _reading(
 def _safe(job_id: str) -> str:
     """An id that cannot be one of ours becomes one that names nothing."""
     return job_id if isinstance(job_id, str) and _JOB_ID.fullmatch(job_id) else "-"
-
-
-class Filter(NamedTuple):
-    state: str | None = None
-    #: Created from this millisecond on, and before that one.
-    since_ms: int | None = None
-    until_ms: int | None = None
-    key: str | None = None
-    owner: str | None = None
-
-    @property
-    def tag(self) -> str:
-        """Of the narrowest part of the index that holds all its jobs."""
-        tag = owner_tag(self.owner) if self.key is None else key_tag(self.key, self.owner)
-        return f"f{tag}" if self.state == "failed" else tag
-
-
-class Page(NamedTuple):
-    jobs: list[JobRecord]
-    #: None after the last page.
-    next: str | None
-
-
-def page(ledger: Ledger, wanted: Filter, cursor: str | None, limit: int) -> Page:
-    """A cursor is a place in the order of creation, so jobs that come and go shift nothing."""
-    if cursor is not None and not _CURSOR.fullmatch(cursor):
-        raise BadInputError("the cursor is garbled; use the `next` of the page before")
-    most = max(limit, MOST_LOOKED_AT // len(ledger.partitions))
-    places = _places(ledger, wanted, cursor, most)
-    found: list[JobRecord] = []
-    at = stop = 0
-    while at == stop < len(places) and len(found) < limit:  # A trip that falls short ends it.
-        stop += max(limit, 100)
-        for job in records(ledger, [place[_STAMP_DIGITS:] for place in places[at:stop]]):
-            if len(found) < limit:
-                found += [job] if job and wanted.state in (None, job.state) else []
-                at += 1
-    is_last = at == len(places) < most
-    return Page(found, None if is_last else places[at - 1])
-
-
-def _places(ledger: Ledger, wanted: Filter, cursor: str | None, most: int) -> list[str]:
-    before = min(cursor or "~", "~" if wanted.until_ms is None else _stamp(wanted.until_ms))
-    since = _stamp(wanted.since_ms or 0)
-    found = ledger.everywhere("list", tag=wanted.tag, since=since, before=before, most=most).whole()
-    return [member.decode().split()[1] for member in sorted(chain(*found), reverse=True)[:most]]
-
-
-def _stamp(milliseconds: int) -> str:
-    stamp = min(max(milliseconds * _STAMPS_A_MILLISECOND, 0), 10**_STAMP_DIGITS - 1)
-    return f"{stamp:0{_STAMP_DIGITS}}"

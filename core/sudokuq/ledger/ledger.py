@@ -1,6 +1,6 @@
 """One namespace in Redis, and calling the scripts of its partitions.
 
-The operations are in `uploads`, `jobs`, `claims` and `upkeep`. Each is safe to repeat.
+The operations are in `uploads`, `jobs`, `listing`, `claims` and `upkeep`. Each is safe to repeat.
 """
 
 from collections import defaultdict

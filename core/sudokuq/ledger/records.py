@@ -4,8 +4,8 @@ A job's record is one string. Scripts read and write its first two lines, and ne
 
     state stamp tags...
     open bytes front ttl failed_ttl finished total chunks (the five counts) key inbox
-    rules TAB notes TAB owner       the public line, which the job's events keep too
-    key TAB metadata                the user's own, which goes with the job
+    rules TAB notes TAB owner TAB traceparent    the public line, which the job's events keep too
+    key TAB metadata                             the user's own, which goes with the job
     labels, then verdicts; or until then some spaces and the boards
 
 The stamp is when it was created, in hundredths of a microsecond, and the other times are in ms.
@@ -52,11 +52,12 @@ class Terms(NamedTuple):
     key: str | None = None
     #: As JSON.
     metadata: bytes | None = None
+    traceparent: str | None = None
 
     def about(self) -> bytes:
         """The public and the private line."""
-        rules, _, _, notes, owner, key, metadata = self
-        public = f"{rules}\t{json.dumps(notes) if notes else ''}\t{owner or ''}"
+        rules, _, _, notes, owner, key, metadata, trace = self
+        public = f"{rules}\t{json.dumps(notes) if notes else ''}\t{owner or ''}\t{trace or ''}"
         return f"{public}\n{json.dumps(key) if key else ''}\t".encode() + (metadata or b"") + b"\n"
 
 
@@ -79,10 +80,11 @@ def unpack(
     if not (total and (about := about or body[:front])) or state == b"removed":
         return unknown_job(job_id)
     public, private, labels = about.split(b"\n", 2)
-    (rules, notes, owner), (key, metadata) = public.split(b"\t"), private.split(b"\t")
+    (rules, notes, owner, trace), (key, metadata) = public.split(b"\t"), private.split(b"\t")
     terms = Terms(
         *(rules.decode(), ttl, failed_ttl, json.loads(notes) if notes else ()),
         *(owner.decode() or None, json.loads(key) if key else None, metadata or None),
+        trace.decode() or None,
     )
     times = int(stamp[:-5]), finished
     job = JobRecord(job_id, state.decode(), *times, total, chunks, Counts._make(counts), terms)
@@ -123,7 +125,7 @@ class JobRecord(NamedTuple):
     def as_dict(self, rules: object = None) -> dict[str, Any]:
         """The job as users see it. `rules` are its rules, for a caller that has them ready."""
         job_id, state, created_ms, finished_ms, total, _, counts, terms = self
-        spec, ttl_ms, failed_ttl_ms, notes, owner, key, metadata = terms
+        spec, ttl_ms, failed_ttl_ms, notes, owner, key, metadata, traceparent = terms
         valid, invalid, malformed, solved, unchecked = counts
         failed, ended = state == "failed", state in END_STATES
         expires_ms = finished_ms + (failed_ttl_ms if failed else ttl_ms)
@@ -146,6 +148,7 @@ class JobRecord(NamedTuple):
             "key": key and key.encode(errors="replace").decode(),  # Half a pair is not text.
             "owner": owner,
             "metadata": metadata and json.loads(metadata),
+            "traceparent": traceparent,
         }
 
     def incomplete_error(self) -> SudokuqError | None:

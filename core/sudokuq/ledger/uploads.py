@@ -112,7 +112,7 @@ def _commands(
 
 def _row(chunk: Chunk) -> tuple[str, str, bytes]:
     """Its job's id, what the script must know of it, and a new job's record from the tags on."""
-    _, ttl, failed_ttl, _, owner, key, _ = chunk.terms
+    _, ttl, failed_ttl, _, owner, key, _, _ = chunk.terms
     lane, size, total, tags, hashed = chunk.lane, chunk.size, chunk.total, "", ""
     if key or owner:
         tags, hashed = keys.tags_of(key, owner), keys.scoped_key(key, owner) if key else ""

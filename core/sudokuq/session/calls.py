@@ -15,7 +15,7 @@ from typing import Any, Literal, Self
 
 from sudokuq.boards import Heading
 from sudokuq.errors import BadInputError, DeniedError, UnknownJobError
-from sudokuq.ledger import events, jobs, keys, upkeep
+from sudokuq.ledger import events, jobs, keys, listing, upkeep
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.records import STATES, JobRecord, ServiceRecord
 from sudokuq.ledger.upkeep import redis_warnings
@@ -97,22 +97,27 @@ def _status(ledger: Ledger, owner: str | None) -> dict[str, Any]:
 
 
 def job_filter(
-    state: str | None, since: Time, until: Time, key: str | None, owner: str | None
-) -> jobs.Filter:
+    state: str | None,
+    since: Time,
+    until: Time,
+    key: str | None,
+    owner: str | None,
+    metadata: bytes | None = None,
+) -> listing.Filter:
     if state not in (None, *STATES):
         raise BadInputError(f"state is one of {', '.join(STATES)}, not {str(state)[:40]!r}")
     if not isinstance(key, str | None):
         raise BadInputError("an idempotency key must be text")
     times = (_milliseconds(name, time) for name, time in (("since", since), ("until", until)))
-    return jobs.Filter(state, next(times), next(times), key, keys.checked_owner(owner))
+    return listing.Filter(state, next(times), next(times), key, keys.checked_owner(owner), metadata)
 
 
 def job_pages(
-    session: Session, wanted: jobs.Filter, cursor: str | None = None, limit: int = PAGE_LENGTH
-) -> Iterator[Request[jobs.Page]]:
+    session: Session, wanted: listing.Filter, cursor: str | None = None, limit: int = PAGE_LENGTH
+) -> Iterator[Request[listing.Page]]:
     """Finish each before asking for the next."""
     while True:
-        read = partial(jobs.page, wanted=wanted, cursor=cursor, limit=limit)
+        read = partial(listing.page, wanted=wanted, cursor=cursor, limit=limit)
         yield (page := session.call(read, deadline_in(RECHECK_SECONDS)))
         if (cursor := page.result().next) is None:
             return

@@ -1,9 +1,11 @@
 """What a submit takes, and cutting its boards into the chunks that are stored."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import timedelta
 from hashlib import sha256
 from itertools import starmap
 from typing import Any
@@ -31,17 +33,23 @@ CHUNK_BYTES = 1_000_000
 _MOST_BOARDS = 40_000
 # In microseconds, for a chunk and for a claim of small jobs. One is sent again after 30 s.
 MOST_COST = 1_000_000
+# W3C Trace Context, 3.2. A later version may go on after the flags.
+_TRACEPARENT = re.compile(
+    r"(?!ff|00.{54})[0-9a-f]{2}(-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2})(?:-.*)?"
+)
 
 
 @dataclass(slots=True)
 class SubmitOptions:
     key: str | None = None
-    ttl: float | None = None
+    ttl: float | timedelta | None = None
     #: How long to go on without progress; None waits for room indefinitely.
     timeout: float | None = 60
     owner: str | None = None
     #: As `encoded` gives it.
     metadata: bytes | None = None
+    traceparent: str | None = None
+    ttl_seconds: float | None = field(init=False)
 
     def __post_init__(self) -> None:
         if self.key is not None and not (isinstance(self.key, str) and self.key):
@@ -50,9 +58,23 @@ class SubmitOptions:
             raise TooLargeError(f"an idempotency key has at most {MAX_KEY_LENGTH} characters")
         if self.owner is not None:
             checked_owner(self.owner)
-        ttl = self.ttl
+        if (given := self.traceparent) is not None:
+            self.traceparent = read_traceparent(given)
+            if self.traceparent is None:
+                raise BadInputError(
+                    "traceparent is a W3C header, 00-TRACE-PARENT-FLAGS with 32, 16 and 2 "
+                    f"lower-case hex digits, not {repr(given)[:70]}"
+                )
+        ttl = self.ttl.total_seconds() if isinstance(self.ttl, timedelta) else self.ttl
         if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl <= MAX_TTL_SECONDS):
             raise BadInputError(f"ttl must be above 0 and at most {MAX_TTL_SECONDS} seconds")
+        self.ttl_seconds = ttl
+
+
+def read_traceparent(text: object) -> str | None:
+    """In version 00, which is the one that we can pass on. None if it is not well-formed."""
+    found = _TRACEPARENT.fullmatch(text) if isinstance(text, str) else None
+    return found and f"00{found[1]}"
 
 
 def encoded(metadata: object) -> bytes | None:
@@ -64,8 +86,8 @@ class Chunker:
 
     def __init__(self, stream: BoardStream, settings: Settings, options: SubmitOptions) -> None:
         self._stream, self._options = stream, options
-        self._ttl = milliseconds(options.ttl or settings.ttl_seconds)
-        self._failed_ttl = milliseconds(options.ttl or settings.failed_ttl_seconds)
+        self._ttl = milliseconds(options.ttl_seconds or settings.ttl_seconds)
+        self._failed_ttl = milliseconds(options.ttl_seconds or settings.failed_ttl_seconds)
         self._budget = min(CHUNK_BYTES, settings.max_backlog_bytes // 8)
         self._digest = _Digest(stream.rules, options.metadata) if options.key else None
         self._number = self._total = 0
@@ -97,8 +119,8 @@ class Chunker:
             self._shapes = self._shapes or _Shapes(rules)
             self._shapes.add(batch)
             spec = self._shapes.spec() if is_last else spec
-        ttl, failed_ttl = self._ttl, self._failed_ttl
-        terms = Terms(spec, ttl, failed_ttl, notes, options.owner, options.key, options.metadata)
+        given = options.owner, options.key, options.metadata, options.traceparent
+        terms = Terms(spec, self._ttl, self._failed_ttl, notes, *given)
         if not is_last:
             return Chunk("", terms, number, boards, cells, labels)
         chunk = Chunk("", terms, number, boards, cells, labels, self._total, self.digest)

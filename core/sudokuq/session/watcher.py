@@ -113,7 +113,7 @@ class Watcher:
 
     def remember(self, inbox: str, job: JobRecord, labels: bytes) -> None:
         """A job that has just been accepted, with this name of an inbox."""
-        rules, _, _, notes, _, _, metadata = job.terms
+        rules, _, _, notes, _, _, metadata, _ = job.terms
         size = len(rules) + sum(map(len, notes)) + len(metadata or b"") + len(labels)
         with self._lock:
             if inbox and inbox == self.inbox:

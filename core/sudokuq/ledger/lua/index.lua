@@ -24,9 +24,29 @@ function ops.read_jobs(most_bytes, ...)
   return found
 end
 
--- The newest members with a tag, between two stamps.
-function ops.list(tag, since, before, most)
+local function newest_members(tag, since, before, most)
   local prefix = tag .. ' '
   return call('ZRANGE', INDEX, '(' .. prefix .. before, '[' .. prefix .. since,
     'BYLEX', 'REV', 'LIMIT', 0, most)
+end
+
+-- The places, `<stamp><id>`, of the newest jobs with a tag between two stamps, whose state starts
+-- as given and whose text has each of the fragments. The work is bounded, so it also gives the
+-- last place that it looked at, or '' if none is left.
+function ops.list(tag, since, before, state, most_looks, most_found, most_bytes, ...)
+  local fragments, found, place, bytes_left = {...}, {}, '', most_bytes + 0
+  local members = newest_members(tag, since, before, most_looks)
+  most_found = most_found + 0
+  for _, member in ipairs(members) do
+    if #found == most_found or bytes_left <= 0 then return {found, place} end
+    place = sub(member, #tag + 2)
+    local id = sub(place, #since + 1)
+    local stored = call('MGET', JOB .. id, ABOUT .. id)
+    local text = stored[2] or stored[1] or ''
+    local fits = stored[1] and sub(stored[1], 1, #state) == state
+    for at = 1, #fragments do fits = fits and find(text, fragments[at], 1, true) end
+    if fits then found[#found + 1] = place end
+    bytes_left = bytes_left - #text
+  end
+  return {found, #members == most_looks + 0 and place or ''}
 end

@@ -10,7 +10,7 @@ function ops.status(tag)
   end
   local failed, notifiers, places = {}, {}, call('HGETALL', NOTIFIERS)
   local counters = call('HGETALL', TOTALS)
-  for _, place in ipairs(ops.list('f' .. tag, '', '~', MOST_FAILED)) do
+  for _, place in ipairs(newest_members('f' .. tag, '', '~', MOST_FAILED)) do
     local stamp, id = match(place, ' (' .. string.rep('%d', #digits(wall_us) + 2) .. ')(.*)')
     if call('EXISTS', JOB .. id) == 1 then failed[#failed + 1] = {stamp, id} end
   end

@@ -42,7 +42,7 @@ local function job_of(id, old)
     open = old.moved_open or '0', lane = 'bulk', front = '', payload = '', inbox = '',
     ttl = old.ttl, failed_ttl = old.failed_ttl or old.ttl, key = old.key or '',
     finished = old.finished or '0', total = old.total, chunks = old.chunks, counts = counts_of(old),
-  }, rules .. '\t' .. (old.notes or '') .. '\t' .. (old.owner or '')
+  }, rules .. '\t' .. (old.notes or '') .. '\t' .. (old.owner or '') .. '\t'
 end
 
 -- Takes the shared keys away, and leaves a string at each that an older script touches before it
