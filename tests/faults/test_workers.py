@@ -292,6 +292,19 @@ def test_a_worker_that_breaks_later_leaves_the_queue_alone_until_it_recovers(dep
     eventually(deployment.healthy)
 
 
+def test_a_reset_connection_costs_no_task_and_logs_no_deprecation(own_redis, deploy, armed):
+    deployment = deploy(own_redis(), lease=60)
+    worker = deployment.worker(2, app=FAULTY, FAULT_AT="commit", FAULT="SIGSTOP", FAULT_FILE=armed)
+    held = deployment.client.submit([INVALID])
+    eventually(worker.has_stopped_process)
+    deployment.redis.admin.client_kill_filter(_type="normal")
+    eventually(lambda: "Connection to broker lost" in worker.log)
+    assert deployment.client.wait(deployment.client.submit([VALID]).id, timeout=30).valid == 1
+    worker.thaw()
+    assert deployment.client.wait(held.id, timeout=30).invalid == 1
+    assert "Deprecation" not in worker.log
+
+
 def test_a_worker_logs_nothing_per_job(deploy):
     deployment = deploy()
     worker = deployment.worker()

@@ -104,7 +104,7 @@ app.conf.update(
     task_acks_late=True,
     worker_prefetch_multiplier=1,
     worker_enable_prefetch_count_reduction=False,
-    # A chunk's task is safe to finish after a reconnect, and to end.
+    # A task commits over its own connection. Cancelled, it would cost its chunk an attempt.
     worker_cancel_long_running_tasks_on_connection_loss=False,
     # Broadcasts would cross namespaces, and be one more way in for junk.
     worker_enable_remote_control=False,

@@ -24,8 +24,6 @@ from sudokuq_worker.screening import JunkError, screen
 _ELSEWHERE = "the slot of Celery's lists is elsewhere"
 # A worker counts only once a request for work is answered, so its first one hardly blocks.
 _FIRST_POLL_SECONDS = 0.01
-# Advice to cancel tasks when the connection is lost, which ours do not need.
-warnings.filterwarnings("ignore", message=r"\s*In Celery 5\.1 we introduced")
 
 
 class _LeavesOnRedirect(AbstractConnection):
@@ -148,6 +146,12 @@ class NoGossipStep(bootsteps.Step):  # type: ignore[misc]
 
 
 class Consumer(consumer.Consumer):  # type: ignore[misc]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # At each lost connection Celery advises cancelling tasks, even if told not to. A filter
+        # counts only after Celery has set up its log, which turns all such warnings on.
+        warnings.filterwarnings("ignore", message=r"\s*In Celery 5\.1 we introduced")
+        super().__init__(*args, **kwargs)
+
     def ensure_connected(self, conn: Any) -> Any:
         """Celery's own backs off to 30 s, whatever it is told. The sweeper logs the outage."""
         while True:
