@@ -14,7 +14,7 @@ from sudokuq.allocator import keep_freed_memory
 from sudokuq.errors import OlderFormatError, PartitionAwayError, RedisAwayError, SudokuqError
 from sudokuq_producer.commands import checking, managing, running
 from sudokuq_producer.commands.options import redis_option
-from sudokuq_producer.terminal import BY_ERROR_CODE, Exit, terminal
+from sudokuq_producer.terminal import BY_ERROR_CODE, EXIT_MEANINGS, Exit, terminal
 
 
 @click.group(
@@ -23,7 +23,7 @@ from sudokuq_producer.terminal import BY_ERROR_CODE, Exit, terminal
         *(checking.check, checking.submit, checking.result),
         *(managing.status, managing.cancel, managing.retry, managing.delete),
         *(managing.list_jobs, managing.events, managing.notify),
-        *(running.up, running.serve),
+        *(running.up, running.serve, running.worker),
     ],
     epilog="Example: sudokuq submit boards.txt --local",
 )
@@ -34,6 +34,11 @@ def sudokuq() -> None:
 
     A valid board need not be solvable. Rows, columns and boxes count from 0.
     """
+
+
+_STATUSES = "\n".join(f"{status:5}  {meaning}" for status, meaning in EXIT_MEANINGS.items())
+for _command in (sudokuq, *sudokuq.commands.values()):
+    _command.epilog = f"\b\nExit status:\n{_STATUSES}\n\n{_command.epilog}"
 
 
 def main() -> NoReturn:

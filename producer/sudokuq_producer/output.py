@@ -31,8 +31,9 @@ class Output:
             one_based=one_based,
         )
         self._render = csv.render_lines if form == "csv" else jsonl.render_lines
+        self._annotator = Annotator(one_based, require_solved)
         if form == "github":
-            self._render = Annotator(one_based, require_solved).render_lines
+            self._render = self._annotator.render_lines
             self._only = self._only or self._failing
         self._streams = not self._summary and form != "text"
         self._begun = False
@@ -75,7 +76,7 @@ class Output:
             terminal.print(*self._text.ending(counts, f"{advice} (or csv)"))
         if self._groups:
             terminal.print(*self._groups.as_table(self._text.ascii_only))
-        terminal.print(self._text.summary(counts, total))
+        terminal.print(*self._annotator.ending(), self._text.summary(counts, total))
 
     def _end_in_figures(self, figures: dict[str, int]) -> None:
         if self._form == "csv":

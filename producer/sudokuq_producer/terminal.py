@@ -30,6 +30,17 @@ class Exit(IntEnum):
     TERMINATED = 143
 
 
+EXIT_MEANINGS = {
+    Exit.OK: "all boards are valid, or the command did what was asked",
+    Exit.BAD_BOARDS: "a board is invalid, malformed or unchecked",
+    Exit.WRONG_CALL: "a wrong call, an unreadable input or an unknown job",
+    Exit.SERVICE_TROUBLE: "the service is away or full, or the job failed or was cancelled",
+    Exit.NOT_FINISHED: "the job has not ended yet",
+    Exit.FAULT: "a fault in sudokuq",
+    Exit.INTERRUPTED: "Ctrl-C",
+    Exit.CLOSED_PIPE: "a closed pipe",
+    Exit.TERMINATED: "SIGTERM",
+}
 BY_ERROR_CODE = {
     **dict.fromkeys(
         ("bad_input", "too_large", "unknown_job", "key_conflict", "events_lost"), Exit.WRONG_CALL

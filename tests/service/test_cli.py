@@ -9,13 +9,15 @@ import sys
 
 import pytest
 
+from sudokuq_producer.terminal import Exit
 from tests.support.boards import EXAMPLES, INVALID, SOLVED, VALID, as_text, generate
 from tests.support.deployment import json_lines, sudokuq
 from tests.support.ports import free_port
-from tests.support.processes import SCRIPTS, environment
+from tests.support.processes import SCRIPTS, environment, run
 
 SLOW_TO_IMPORT = {"aiohttp", "celery", "fastapi", "numpy", "pyarrow", "pydantic", "redis", "yaml"}
 MIXED = f"{VALID}\n{INVALID}\n{VALID[:80]}\n{SOLVED}\n"
+NO_WORKER = "no worker is alive; the job waits until you start one"
 
 
 def test_examples_through_check_and_the_queue(service):
@@ -28,16 +30,30 @@ def test_examples_through_check_and_the_queue(service):
 
 
 def test_submit_then_status_then_result(service):
-    job_id = service.run("submit", stdin=MIXED).stdout.strip()
+    submitted = service.run("submit", stdin=MIXED)
+    job_id = submitted.stdout.strip()
+    assert NO_WORKER not in submitted.stderr
     assert re.fullmatch(r"\w[\w-]{15,}", job_id)
     result = service.run("result", job_id, "--wait")
     assert (result.returncode, result.stdout) == (1, sudokuq("check", stdin=MIXED).stdout)
+    as_jsonl = sudokuq("check", "--format", "jsonl", stdin=MIXED).stdout
+    for command in (["check"], ["submit", "--wait"], ["result", job_id]):
+        assert service.run(*command, "--json", stdin=MIXED).stdout == as_jsonl
     status = service.run("status", job_id, "missing", "--json")
     assert json_lines(status.stdout) == [service.client.job(job_id).model_dump(mode="json")]
     assert (status.returncode, "missing" in status.stderr) == (2, True)
     assert json.loads(service.run("status", "--json").stdout)["workers"] == 1
     assert service.run("delete", job_id).returncode == 0
     assert service.run("result", job_id).returncode == 2
+
+
+def test_list_finds_jobs_by_their_metadata(deploy):
+    here = deploy()
+    jobs = [here.client.submit([VALID], metadata={"player": n, "level": 1}) for n in (7, 8, 7)]
+    found = json_lines(here.run("list", "--metadata", '{"player": 7}', "--json").stdout)
+    assert [job["id"] for job in found] == [jobs[2].id, jobs[0].id]
+    refused = here.run("list", "--metadata", "player=7")
+    assert (refused.returncode, "metadata" in refused.stderr) == (2, True)
 
 
 def test_text_explains_draws_and_counts():
@@ -76,6 +92,15 @@ def test_csv_is_complete():
     assert [row["status"] for row in rows] == ["valid", "invalid", "malformed", "valid"]
     assert json.loads(rows[1]["collisions"]) == EXAMPLES[1][1]
     assert (rows[2]["line"], rows[2]["error_code"]) == ("3", "wrong_size")
+
+
+@pytest.mark.parametrize(("invalid", "valid", "left_out"), [(10, 10, 0), (11, 0, 1), (12, 13, 5)])
+def test_annotations_say_how_many_of_them_github_leaves_out(invalid, valid, left_out):
+    boards = f"{INVALID}\n" * invalid + f"{VALID}\n" * valid
+    done = sudokuq("check", "--format", "github", "--only", "valid,invalid", stdin=boards)
+    warnings = done.stdout.splitlines()[invalid + valid : -1]
+    found = [re.fullmatch(r"::warning .* only 10 .* log has (\d+) more", w)[1] for w in warnings]
+    assert found == [str(left_out)] * bool(left_out)
 
 
 def test_only_filters_what_is_printed_but_not_the_exit_status():
@@ -137,13 +162,34 @@ def test_unreachable_redis_never_shows_the_password(command, password, status):
 
 def test_unfinished_then_cancelled(deploy):
     idle = deploy()
-    waited = idle.run("submit", VALID, "--wait", "--timeout", 4)
-    assert (waited.returncode, "sudokuq-worker" in waited.stderr) == (4, True)
-    job_id = waited.stderr.split()[0]
-    assert idle.run("result", job_id).returncode == 4
+    submitted = idle.run("submit", VALID)
+    (job_id,) = submitted.stdout.split()
+    left_waiting = [
+        (submitted, 0),
+        (idle.run("submit", VALID, "--wait", "--timeout", 0.1), 4),
+        (idle.run("result", job_id), 4),
+        (idle.run("status", job_id), 0),
+        (idle.run("retry", job_id), 0),
+    ]
+    for done, status in left_waiting:
+        assert (done.returncode, done.stderr.count(NO_WORKER)) == (status, 1), done.args
+        assert "goes on" not in done.stderr
     assert idle.run("cancel", job_id).returncode == 0
+    assert idle.run("status", job_id).stderr == ""
     result = idle.run("result", job_id, "--format", "jsonl")
     assert (result.returncode, "1 of 1 boards have no verdict" in result.stderr) == (3, True)
+
+
+@pytest.mark.slow
+def test_worker_becomes_the_worker(deploy):
+    here = deploy()
+    options = ("--redis", here.redis.url, "worker", "--concurrency", 1)
+    worker = here.start("sudokuq", *options, SUDOKUQ_REDIS_URL="memory://")
+    assert here.client.wait(here.client.submit([VALID]).id, timeout=60).valid == 1
+    assert "worker started: concurrency 1" in worker.log
+    worker.popen.terminate()
+    assert worker.popen.wait(20) == 0
+    assert here.run("worker", "--help").stdout == run("sudokuq-worker", "--help").stdout
 
 
 def test_a_closed_pipe_is_quiet(deploy, tmp_path):
@@ -194,6 +240,8 @@ def test_a_progress_bar_on_a_terminal(deploy):
 def test_help_is_light_and_has_an_example(command):
     done = sudokuq(*command, env=environment(PYTHONPROFILEIMPORTTIME=1))
     assert "Example: sudokuq" in done.stdout
+    statuses = re.findall(r"^ +(\d+)  \w", done.stdout.partition("Exit status")[2], re.MULTILINE)
+    assert statuses == [str(status.value) for status in Exit]
     assert not re.search("|".join(SLOW_TO_IMPORT), done.stderr)
 
 

@@ -1,3 +1,3 @@
 from sudokuq_worker.cli import main
 
-main()
+main(prog_name="sudokuq-worker")

@@ -13,7 +13,8 @@ from sudokuq_worker.health import is_healthy
 
 @click.command(
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Example: sudokuq-worker --concurrency 4",
+    epilog="Exit status: 0 after SIGTERM, 1 after Ctrl-C or an error, 2 for a wrong call.\n\n"
+    "Example: sudokuq-worker --concurrency 4",
 )
 @click.option(
     "--concurrency",

@@ -116,8 +116,8 @@ def unfinished(session: Session, job: JobRecord) -> SudokuqError:
     if session.is_closed:
         return closed()
     return WaitTimeoutError(
-        f"job {job.id} is not finished yet ({job.checked:,} of {job.total:,} boards "
-        "checked), and goes on"
+        f"job {job.id} is not finished yet: it is still {job.state}, "
+        f"with {job.checked:,} of {job.total:,} boards checked"
     )
 
 

@@ -13,6 +13,7 @@ from sudokuq_producer.commands.options import (
     open_session,
     output_options,
     redis_option,
+    say_why_jobs_wait,
     waiting_options,
 )
 from sudokuq_producer.terminal import Exit, terminal
@@ -76,7 +77,7 @@ def submit(
         terminal.notice("without --wait, submit prints only the job id and ignores output options")
     shown, settings = take_output_options(options), current_settings()
     encoded = None if metadata is None else parse_metadata(metadata)
-    patience = {} if timeout is None else {"timeout": timeout}
+    patience: dict[str, Any] = {} if timeout is None else {"timeout": timeout}
     submit_options = SubmitOptions(key, ttl, owner=owner, metadata=encoded, **patience)
     stream = open_inputs("submitting", **options)
     with ExitStack() as resources:
@@ -89,6 +90,8 @@ def submit(
         job = upload.submit(session, lambda: stream, submit_options, is_quick=False)
         if not (wait or local):
             terminal.print(job.id)
+            if not job.ended:
+                say_why_jobs_wait(session)
             return Exit.OK
         if not local:
             terminal.notice(job.id, prefix="")

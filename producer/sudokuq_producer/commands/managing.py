@@ -8,7 +8,7 @@ import click
 
 from sudokuq.errors import BadInputError
 from sudokuq.reports.plain import harmless, timestamp
-from sudokuq_producer.commands.options import open_session, redis_option
+from sudokuq_producer.commands.options import open_session, redis_option, say_why_jobs_wait
 from sudokuq_producer.commands.running import sigterm_is_success
 from sudokuq_producer.terminal import Exit, terminal
 
@@ -62,6 +62,8 @@ def status(jobs: tuple[str, ...], as_json: bool) -> Exit:
             terminal.notice(str(unknown_job(job_id)))
         else:
             terminal.print(job_line(job, as_json))
+    if any(job and not job.ended for job in records):
+        say_why_jobs_wait(session)
     return Exit.WRONG_CALL if None in records else Exit.OK
 
 
@@ -85,9 +87,11 @@ def retry(job: str) -> Exit:
     """Queue again the boards that a failed job gave up on."""
     from sudokuq.session import calls
 
-    record = calls.change(open_session(), "retry", job).result()
+    record = calls.change(session := open_session(), "retry", job).result()
     if record.ended:
         terminal.notice(f"the job is {record.state}, not failed, so there is nothing to retry")
+    else:
+        say_why_jobs_wait(session)
     terminal.print(job_line(record))
     return Exit.SERVICE_TROUBLE if record.state == "cancelled" else Exit.OK
 
@@ -133,14 +137,17 @@ def _notifier(
 @click.option("--until", metavar="T", help="Created before then. A time without a zone is UTC.")
 @click.option("--key", metavar="KEY", help="Only those with this idempotency key.")
 @_owner_option
+@click.option("--metadata", metavar="JSON", help="Only those with these keys and values.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most N jobs.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
 @redis_option
-def list_jobs(limit: int | None, as_json: bool, **wanted: str | None) -> None:
+def list_jobs(limit: int | None, as_json: bool, metadata: str | None, **wanted: str | None) -> None:
     """List jobs, newest first."""
+    from sudokuq.formats.labels import parse_metadata
     from sudokuq.session import calls
 
-    job_filter = calls.job_filter(**wanted)
+    encoded = None if metadata is None else parse_metadata(metadata)
+    job_filter = calls.job_filter(**wanted, metadata=encoded)
     pages = calls.job_pages(open_session(), job_filter)
     for job in islice((job for page in pages for job in page.result().jobs), limit):
         terminal.print(job_line(job, as_json))

@@ -68,6 +68,14 @@ def open_session() -> "Session":
     return Session(current_settings(), terminal.notice)
 
 
+def say_why_jobs_wait(session: "Session") -> None:
+    """For a command that leaves its user with a job that has not ended."""
+    from sudokuq.session.head_count import why_jobs_wait
+
+    if cause := why_jobs_wait(session.ledger):
+        session.notify(cause)
+
+
 input_options = _together(
     click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=click.Path(readable=False)),
     click.option(
@@ -134,8 +142,10 @@ output_options = _together(
         "form",
         type=click.Choice(["text", "jsonl", "csv", "github"]),
         default="text",
-        help="text is for reading; jsonl and csv have every verdict; github annotates files.",
+        help="text is for reading; jsonl and csv have every verdict; github annotates files, "
+        "though GitHub shows only 10 errors a step.",
     ),
+    click.option("--json", "form", flag_value="jsonl", help="The same as --format jsonl."),
     click.option(
         "--only",
         metavar="KINDS",

@@ -1,5 +1,6 @@
 """The commands that run until they are stopped."""
 
+import os
 import signal
 import sys
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ import click
 
 from sudokuq.errors import BadInputError
 from sudokuq_producer.commands.options import current_settings, redis_option
+from sudokuq_producer.local import worker_command
 from sudokuq_producer.terminal import Exit, terminal
 
 REDIS_PORT, HTTP_PORT = 6379, 8000
@@ -111,3 +113,17 @@ def serve(host: str, port: int, max_body_mb: int, workers: int, **flags: bool) -
 
     sigterm_is_success()
     server.serve(current_settings(), host, port, max_body_mb << 20, workers, **flags)
+
+
+@click.command(
+    add_help_option=False,
+    context_settings={"ignore_unknown_options": True},
+    epilog="Example: sudokuq worker --concurrency 4",
+)
+@click.argument("options", nargs=-1, type=click.UNPROCESSED)
+@redis_option
+def worker(options: tuple[str, ...]) -> None:
+    """Run a worker: the same as sudokuq-worker."""
+    # This process becomes the worker, so that signals and the exit status are its own.
+    os.environ["SUDOKUQ_REDIS_URL"] = current_settings().redis_url
+    os.execv(sys.executable, [*worker_command(), *options])

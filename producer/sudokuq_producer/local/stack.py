@@ -20,6 +20,7 @@ from sudokuq.ledger import upkeep
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.session import Session
 from sudokuq.settings import Settings
+from sudokuq_producer.local import worker_command
 from sudokuq_producer.terminal import terminal
 
 _STOP_SECONDS = 10
@@ -97,12 +98,7 @@ def _locked_log(path: Path) -> IO[bytes]:
 
 class Stack:
     def __init__(self, settings: Settings, quiet: bool) -> None:
-        if not hasattr(os, "fork"):
-            raise BadInputError(
-                "the worker cannot run on Windows; use `sudokuq check`, which needs none, "
-                "or run the worker in WSL or Docker"
-            )
-        self.settings, self._quiet = settings, quiet
+        self.settings, self._quiet, self._worker = settings, quiet, worker_command()
         #: Where the jobs are kept, if they outlive the command.
         self.folder: Path | None = None
         self._scratch = tempfile.TemporaryDirectory(prefix="sudokuq-")
@@ -150,9 +146,7 @@ class Stack:
 
     def start_worker(self, concurrency: int | None) -> None:
         options = ["--concurrency", str(concurrency)] if concurrency else []
-        self._start(
-            "the worker", [sys.executable, "-P", "-m", "sudokuq_worker", *options], self._quiet
-        )
+        self._start("the worker", [*self._worker, *options], self._quiet)
 
     def start_gateway(self, port: int) -> None:
         if not (found := free_port(port)):
