@@ -3,44 +3,111 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sudokuq.errors import SudokuqError
+from sudokuq.errors import (
+    BacklogFullError,
+    BadInputError,
+    ClosedError,
+    DeniedError,
+    EventsLostError,
+    ForbiddenError,
+    JobCancelledError,
+    JobFailedError,
+    KeyConflictError,
+    MisconfiguredError,
+    OlderFormatError,
+    PartitionAwayError,
+    ReadOnlyError,
+    RedisAwayError,
+    ReplyLostError,
+    SudokuqError,
+    TooLargeError,
+    UnavailableError,
+    UnknownJobError,
+    WaitTimeoutError,
+    WritesRefusedError,
+    WrongKindError,
+)
 
 if TYPE_CHECKING:
+    from sudokuq.checking import VerdictKind
     from sudokuq.client import AsyncClient, Client
-    from sudokuq.models import Collision, Event, Job, Rules, Verdict
+    from sudokuq.formats.python.values import Board, Boards
+    from sudokuq.models import (
+        Cause,
+        ChangedGiven,
+        Collision,
+        Constraint,
+        Event,
+        Job,
+        JobState,
+        NotifierStatus,
+        QueueStatus,
+        Rules,
+        ServiceStatus,
+        Verdict,
+        Violation,
+        WorkerStatus,
+    )
     from sudokuq.validation import Verdicts, is_valid, read_boards, validate, validate_many
 
 __version__ = "1.1.0"
 __all__ = [
     "AsyncClient",
+    "BacklogFullError",
+    "BadInputError",
+    "Board",
+    "Boards",
+    "Cause",
+    "ChangedGiven",
     "Client",
+    "ClosedError",
     "Collision",
+    "Constraint",
+    "DeniedError",
     "Event",
+    "EventsLostError",
+    "ForbiddenError",
     "Job",
+    "JobCancelledError",
+    "JobFailedError",
+    "JobState",
+    "KeyConflictError",
+    "MisconfiguredError",
+    "NotifierStatus",
+    "OlderFormatError",
+    "PartitionAwayError",
+    "QueueStatus",
+    "ReadOnlyError",
+    "RedisAwayError",
+    "ReplyLostError",
     "Rules",
+    "ServiceStatus",
     "SudokuqError",
+    "TooLargeError",
+    "UnavailableError",
+    "UnknownJobError",
     "Verdict",
+    "VerdictKind",
     "Verdicts",
+    "Violation",
+    "WaitTimeoutError",
+    "WorkerStatus",
+    "WritesRefusedError",
+    "WrongKindError",
     "is_valid",
     "read_boards",
     "validate",
     "validate_many",
 ]
 
-# NumPy, redis-py and pydantic each take over 0.1 s to import, so names load on first use.
-_HOMES = {
-    "client": ("AsyncClient", "Client"),
-    "models": ("Collision", "Event", "Job", "Rules", "Verdict"),
-    "validation": ("Verdicts", "is_valid", "read_boards", "validate", "validate_many"),
-}
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
-            if name in names:
-                globals()[name] = getattr(import_module(f"sudokuq.{module}"), name)
-                return globals()[name]
+        """NumPy, redis-py and pydantic each take over 0.1 s to import, so names load when used."""
+        homes = ("models", "checking", "client" if name.endswith("Client") else "validation")
+        for home in homes if name in __all__ else ():
+            if name in (found := vars(import_module(f"sudokuq.{home}"))):
+                return globals().setdefault(name, found[name])
         raise AttributeError(f"module 'sudokuq' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,11 @@ from sudokuq.boards import BoardStream, Labels
 from sudokuq.errors import BadInputError
 from sudokuq.rules.constraint_types import Flags
 from sudokuq.rules.options import JobRules
-from sudokuq.rules.outcomes import FILLED_MASK, STATUSES, Counts, Outcomes, check_sections
+from sudokuq.rules.outcomes import FILLED_MASK, Counts, Outcomes, check_sections
 from sudokuq.rules.ragged import Indexes
 
-KINDS = (*STATUSES, "unsolved")
+VerdictKind = Literal["valid", "invalid", "malformed", "unchecked", "unsolved"]
+KINDS = get_args(VerdictKind)
 #: The kinds to show; None shows all.
 Only = frozenset[str] | None
 

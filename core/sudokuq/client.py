@@ -2,20 +2,35 @@
 
 import _thread
 import asyncio
+import time
 import weakref
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from datetime import timedelta
 from functools import partial
 from typing import Any, Self
 
-from sudokuq.checking import parse_only
+from sudokuq.boards import BoardStream
+from sudokuq.checking import VerdictKind, parse_only
 from sudokuq.errors import BadInputError
 from sudokuq.formats.python import stream_of
-from sudokuq.formats.python.values import Boards, is_quick_to_read
+from sudokuq.formats.python.single import stream_of_one
+from sudokuq.formats.python.values import Board, Boards, is_quick_to_read
 from sudokuq.ledger.events import EventRecord
 from sudokuq.ledger.jobs import Reading
 from sudokuq.ledger.listing import Filter
 from sudokuq.ledger.records import JobRecord
-from sudokuq.models import AnyRules, Event, Job, Names, Rules, ServiceStatus, Verdict, rule_options
+from sudokuq.models import (
+    AnyRules,
+    Event,
+    Job,
+    JobState,
+    Names,
+    Rules,
+    ServiceStatus,
+    Verdict,
+    parse_verdict,
+    rule_options,
+)
 from sudokuq.reports import jsonl
 from sudokuq.session import Session, calls, in_thread, results, upload
 from sudokuq.session.batcher import deadline_in
@@ -23,6 +38,8 @@ from sudokuq.session.calls import Time, job_filter
 from sudokuq.session.chunking import SubmitOptions, encoded
 from sudokuq.session.results import ONCE_ENDED, Read
 from sudokuq.settings import Settings
+
+_Kinds = VerdictKind | Iterable[VerdictKind] | None
 
 
 class _Front:
@@ -67,56 +84,76 @@ class Client(_Front):
         givens: Boards | None = None,
         ids: Iterable[object] | None = None,
         key: str | None = None,
-        ttl: float | None = None,
+        ttl: float | timedelta | None = None,
         timeout: float | None = 60,
         metadata: Mapping[str, Any] | None = None,
         owner: str | None = None,
         extract: bool = False,
         givens_field: str | None = None,
         ignore: Names = (),
+        traceparent: str | None = None,
     ) -> Job:
         """Store a job and return it, giving up after `timeout` seconds without progress."""
-        options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
+        options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata), traceparent)
         job_rules = rule_options(rules, ignore)
         read = partial(stream_of, boards, job_rules, givens, ids, extract, givens_field)
         is_quick = is_quick_to_read(boards, givens, ids)
         return as_job(upload.submit(self._session, read, options, is_quick))
 
-    def job(self, job_id: str) -> Job:
-        """The job as it stands."""
-        return as_job(Read(self._session, job_id).result().job)
+    def validate(
+        self,
+        board: Board,
+        *,
+        rules: AnyRules = None,
+        givens: Board | None = None,
+        extract: bool = False,
+        givens_field: str | None = None,
+        ignore: Names = (),
+        timeout: float | None = 30,
+    ) -> Verdict:
+        """`sudokuq.validate`, as a job of one board. `timeout` is for the whole call."""
+        deadline = deadline_in(timeout)
+        one = _one_board(board, rules, givens, extract, givens_field, ignore, timeout)
+        job = upload.submit(self._session, *one)
+        (verdict,) = self.verdicts(job.id, timeout=deadline - time.monotonic())
+        return verdict
 
-    def jobs(self, ids: Iterable[str]) -> list[Job | None]:
+    def job(self, job_id: str | Job) -> Job:
+        """The job as it stands."""
+        return as_job(Read(self._session, _id(job_id)).result().job)
+
+    def jobs(self, ids: Iterable[str | Job]) -> list[Job | None]:
         """Poll many jobs at once; None for an unknown id."""
         return [job and as_job(job) for job in calls.records(self._session, _ids(ids)).result()]
 
-    def wait(self, job_id: str, *, timeout: float | None = None) -> Job:
+    def wait(self, job_id: str | Job, *, timeout: float | None = None) -> Job:
         """Return the job once it is done, failed or cancelled."""
-        read = Read(self._session, job_id, seen=ONCE_ENDED, deadline=deadline_in(timeout))
+        read = Read(self._session, _id(job_id), seen=ONCE_ENDED, deadline=deadline_in(timeout))
         return _ended(read.session, read.result())
 
     def verdicts(
-        self, job_id: str, *, only: str | Iterable[str] | None = None, timeout: float | None = None
+        self, job_id: str | Job, *, only: _Kinds = None, timeout: float | None = None
     ) -> Iterator[Verdict]:
         """Follow the job to its end, in order; then raise if it failed or was cancelled."""
         kinds = parse_only(only)
-        for read in results.follow(self._session, job_id, timeout):
+        for read in results.follow(self._session, _id(job_id), timeout):
             job, chunks, _ = read.result()
             for stored in chunks.values():
                 for piece in results.rendered(job, stored, jsonl.render, kinds):
-                    yield from map(Verdict.model_validate_json, piece)
+                    yield from map(parse_verdict, piece)
 
     def list_jobs(
         self,
         *,
-        state: str | None = None,
+        state: JobState | None = None,
         since: Time = None,
         until: Time = None,
         key: str | None = None,
         owner: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Iterator[Job]:
         """Jobs, newest first, created from `since` on and before `until`: each a time or an age."""
-        return self._listed(job_filter(state, since, until, key, owner))
+        return self._listed(job_filter(state, since, until, key, owner, encoded(metadata)))
 
     def events(
         self, *, after: str | None = None, owner: str | None = None, timeout: float | None = None
@@ -125,17 +162,17 @@ class Client(_Front):
         for page in calls.event_pages(self._session, after, owner, timeout):
             yield from map(as_event, page.result().events)
 
-    def cancel(self, job_id: str) -> Job:
+    def cancel(self, job_id: str | Job) -> Job:
         """Stop the job. One that has ended is returned unchanged."""
-        return as_job(calls.change(self._session, "cancel", job_id).result())
+        return as_job(calls.change(self._session, "cancel", _id(job_id)).result())
 
-    def retry(self, job_id: str) -> Job:
+    def retry(self, job_id: str | Job) -> Job:
         """Queue again what a failed job gave up on. Any other job is returned unchanged."""
-        return as_job(calls.change(self._session, "retry", job_id).result())
+        return as_job(calls.change(self._session, "retry", _id(job_id)).result())
 
-    def delete(self, job_id: str) -> None:
+    def delete(self, job_id: str | Job) -> None:
         """Remove the job now, and free its key."""
-        calls.delete(self._session, job_id).result()
+        calls.delete(self._session, _id(job_id)).result()
 
     def status(self) -> ServiceStatus:
         """Live workers, the backlog and the latest failed jobs."""
@@ -168,40 +205,59 @@ class AsyncClient(_Front):
         givens: Boards | None = None,
         ids: Iterable[object] | None = None,
         key: str | None = None,
-        ttl: float | None = None,
+        ttl: float | timedelta | None = None,
         timeout: float | None = 60,
         metadata: Mapping[str, Any] | None = None,
         owner: str | None = None,
         extract: bool = False,
         givens_field: str | None = None,
         ignore: Names = (),
+        traceparent: str | None = None,
     ) -> Job:
         """Store a job and return it, giving up after `timeout` seconds without progress."""
-        options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata))
+        options = SubmitOptions(key, ttl, timeout, owner, encoded(metadata), traceparent)
         job_rules = rule_options(rules, ignore)
         read = partial(stream_of, boards, job_rules, givens, ids, extract, givens_field)
         is_quick = is_quick_to_read(boards, givens, ids)
         return as_job(await upload.submit_from_loop(self._session, read, options, is_quick))
 
-    async def job(self, job_id: str) -> Job:
-        """The job as it stands."""
-        return as_job((await Read(self._session, job_id)).job)
+    async def validate(
+        self,
+        board: Board,
+        *,
+        rules: AnyRules = None,
+        givens: Board | None = None,
+        extract: bool = False,
+        givens_field: str | None = None,
+        ignore: Names = (),
+        timeout: float | None = 30,
+    ) -> Verdict:
+        """`sudokuq.validate`, as a job of one board. `timeout` is for the whole call."""
+        deadline = deadline_in(timeout)
+        one = _one_board(board, rules, givens, extract, givens_field, ignore, timeout)
+        job = await upload.submit_from_loop(self._session, *one)
+        (verdict,) = [v async for v in self.verdicts(job.id, timeout=deadline - time.monotonic())]
+        return verdict
 
-    async def jobs(self, ids: Iterable[str]) -> list[Job | None]:
+    async def job(self, job_id: str | Job) -> Job:
+        """The job as it stands."""
+        return as_job((await Read(self._session, _id(job_id))).job)
+
+    async def jobs(self, ids: Iterable[str | Job]) -> list[Job | None]:
         """Poll many jobs at once; None for an unknown id."""
         return [job and as_job(job) for job in await calls.records(self._session, _ids(ids))]
 
-    async def wait(self, job_id: str, *, timeout: float | None = None) -> Job:
+    async def wait(self, job_id: str | Job, *, timeout: float | None = None) -> Job:
         """Return the job once it is done, failed or cancelled."""
-        read = Read(self._session, job_id, seen=ONCE_ENDED, deadline=deadline_in(timeout))
+        read = Read(self._session, _id(job_id), seen=ONCE_ENDED, deadline=deadline_in(timeout))
         return _ended(read.session, await read)
 
     async def verdicts(
-        self, job_id: str, *, only: str | Iterable[str] | None = None, timeout: float | None = None
+        self, job_id: str | Job, *, only: _Kinds = None, timeout: float | None = None
     ) -> AsyncIterator[Verdict]:
         """Follow the job to its end, in order; then raise if it failed or was cancelled."""
         kinds = parse_only(only)
-        for read in results.follow(self._session, job_id, timeout):
+        for read in results.follow(self._session, _id(job_id), timeout):
             job, chunks, _ = await read
             for stored in chunks.values():
                 pieces = results.rendered(job, stored, jsonl.render, kinds)
@@ -210,19 +266,20 @@ class AsyncClient(_Front):
                     next(pieces, None) if is_quick else await in_thread(threads, next, pieces, None)
                 ):
                     for text in piece:
-                        yield Verdict.model_validate_json(text)
+                        yield parse_verdict(text)
 
     def list_jobs(
         self,
         *,
-        state: str | None = None,
+        state: JobState | None = None,
         since: Time = None,
         until: Time = None,
         key: str | None = None,
         owner: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> AsyncIterator[Job]:
         """Jobs, newest first, created from `since` on and before `until`: each a time or an age."""
-        return self._listed(job_filter(state, since, until, key, owner))
+        return self._listed(job_filter(state, since, until, key, owner, encoded(metadata)))
 
     async def events(
         self, *, after: str | None = None, owner: str | None = None, timeout: float | None = None
@@ -232,17 +289,17 @@ class AsyncClient(_Front):
             for event in (await page).events:
                 yield as_event(event)
 
-    async def cancel(self, job_id: str) -> Job:
+    async def cancel(self, job_id: str | Job) -> Job:
         """Stop the job. One that has ended is returned unchanged."""
-        return as_job(await calls.change(self._session, "cancel", job_id))
+        return as_job(await calls.change(self._session, "cancel", _id(job_id)))
 
-    async def retry(self, job_id: str) -> Job:
+    async def retry(self, job_id: str | Job) -> Job:
         """Queue again what a failed job gave up on. Any other job is returned unchanged."""
-        return as_job(await calls.change(self._session, "retry", job_id))
+        return as_job(await calls.change(self._session, "retry", _id(job_id)))
 
-    async def delete(self, job_id: str) -> None:
+    async def delete(self, job_id: str | Job) -> None:
         """Remove the job now, and free its key."""
-        await calls.delete(self._session, job_id)
+        await calls.delete(self._session, _id(job_id))
 
     async def status(self) -> ServiceStatus:
         """Live workers, the backlog and the latest failed jobs."""
@@ -262,10 +319,35 @@ def as_event(record: EventRecord) -> Event:
     return Event.model_validate(record.as_dict(as_job(record.job)))
 
 
-def _ids(ids: Iterable[str]) -> list[str]:
-    if isinstance(ids, str):
+def _one_board(
+    board: Board,
+    rules: AnyRules,
+    givens: Board | None,
+    extract: bool,
+    givens_field: str | None,
+    ignore: Names,
+    timeout: float | None,
+) -> tuple[upload.Reader, SubmitOptions, bool]:
+    """What to submit. The board's metadata is its job's too, so that a listing finds it."""
+    job_rules, options = rule_options(rules, ignore), SubmitOptions(timeout=timeout)
+
+    def read() -> BoardStream:
+        stream = stream_of_one(board, job_rules, givens, extract, givens_field)
+        (batch,) = stream.batches = list(stream.batches)
+        options.metadata = next(filter(None, batch.labels.metadata or ()), None)
+        return stream
+
+    return read, options, is_quick_to_read([board] if givens is None else [board, givens])
+
+
+def _id(job: str | Job) -> str:
+    return job.id if isinstance(job, Job) else job
+
+
+def _ids(ids: Iterable[str | Job]) -> list[str]:
+    if isinstance(ids, str | Job):
         raise BadInputError("jobs takes a list of ids; for one id, use job")
-    return list(ids)
+    return list(map(_id, ids))
 
 
 def _ended(session: Session, reading: Reading) -> Job:

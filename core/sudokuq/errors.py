@@ -9,6 +9,8 @@ class SudokuqError(Exception):
     """The root of all errors; `code` is the same in Python and over HTTP."""
 
     code: str
+    #: Whether the same call, unchanged, may succeed later.
+    retryable = False
 
 
 class BadInputError(SudokuqError):
@@ -33,10 +35,12 @@ class KeyConflictError(SudokuqError):
 
 class BacklogFullError(SudokuqError):
     code = "backlog_full"
+    retryable = True
 
 
 class UnavailableError(SudokuqError):
     code = "unavailable"
+    retryable = True
 
 
 class RedisAwayError(UnavailableError):
@@ -69,11 +73,17 @@ class PartitionAwayError(RedisAwayError):
     """A part of a cluster is away, and the call has changed nothing."""
 
 
-class WrongKindError(UnavailableError):
+class MisconfiguredError(UnavailableError):
+    """Someone has to change the URL, Redis's settings or the release of sudokuq."""
+
+    retryable = False
+
+
+class WrongKindError(MisconfiguredError):
     """The URL names one server and leads to a cluster, or the other way round."""
 
 
-class DeniedError(UnavailableError):
+class DeniedError(MisconfiguredError):
     """Redis refused the login, or its user lacks a right."""
 
 
@@ -83,6 +93,7 @@ class ClosedError(UnavailableError):
 
 class WaitTimeoutError(SudokuqError):
     code = "timeout"
+    retryable = True
 
 
 class EventsLostError(SudokuqError):

@@ -1,8 +1,9 @@
 """The models that users receive. Each dumps to the JSON that every other door gives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from types import DynamicClassAttribute
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -21,7 +22,7 @@ from sudokuq.errors import BadInputError
 from sudokuq.formats.fpuzzles.finding import is_puzzle
 from sudokuq.formats.own_rules.loose import stated_rules
 from sudokuq.reports.plain import timestamp
-from sudokuq.rules.constraints import parse_constraints
+from sudokuq.rules.constraints import parse_constraint, parse_constraints
 from sudokuq.rules.options import NO_RULES, RuleOptions, cache_by_spec, reported_rules
 
 _Moment = Annotated[
@@ -29,6 +30,8 @@ _Moment = Annotated[
     PlainSerializer(timestamp, when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
+_Cells = Sequence[str | Sequence[int]]
+JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
 def _absent_unless_set() -> Any:
@@ -49,6 +52,22 @@ class Constraint(_Frozen):
     digits: tuple[int, ...] | None = _absent_unless_set()
     negate: bool | None = _absent_unless_set()
 
+    def __init__(
+        self,
+        *,
+        type: str,
+        cells: _Cells,
+        value: int | None = None,
+        bulb: _Cells | None = None,
+        digits: Sequence[int] | None = None,
+        negate: bool | None = None,
+    ) -> None:
+        more = {"value": value, "bulb": bulb, "digits": digits, "negate": negate}
+        super().__init__(**parse_constraint({"type": type, "cells": cells, **more}).as_dict())
+
+    # Otherwise pydantic would call it for each of a job's constraints, which are checked already.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
 
 class Rules(_Frozen):
     """The rules of a job. With none, boards are classic and their size is detected."""
@@ -60,6 +79,18 @@ class Rules(_Frozen):
     variants: tuple[str, ...] = ()
     regions: str | tuple[int | str | tuple[int | str, ...], ...] | None = None
     constraints: tuple[Constraint, ...] = Field(default=(), exclude_if=lambda found: not found)
+
+    if TYPE_CHECKING:  # The fields are what it holds, and this is what it takes.
+
+        def __init__(
+            self,
+            *,
+            size: int | Literal["any"] | None = None,
+            box: Sequence[int] | None = None,
+            variants: Sequence[str] = (),
+            regions: Sequence[int | str | Sequence[int | str]] | None = None,
+            constraints: Sequence[Constraint | Mapping[str, Any]] = (),
+        ) -> None: ...
 
     @staticmethod
     @cache_by_spec
@@ -89,7 +120,7 @@ class Rules(_Frozen):
 
 
 #: Text is JSON or an f-puzzles link, and an object may be an f-puzzles puzzle.
-AnyRules = Rules | dict[str, Any] | str | None
+AnyRules = Rules | Mapping[str, Any] | str | None
 #: Of fields: one or several, each a name or a number from 1.
 Names = str | int | Iterable[str | int]
 
@@ -169,7 +200,7 @@ class Verdict(_Frozen):
     filled: int
     collisions: list[Collision]
     changed_givens: list[ChangedGiven] | None = _absent_unless_set()
-    violations: list[Violation] | None = _absent_unless_set()
+    violations: list[Violation] = Field(default_factory=tuple, exclude_if=lambda found: found == ())  # type: ignore[arg-type]
     #: The names of the rules that the board carries, and that could not be checked.
     unchecked: list[str] | None = _absent_unless_set()
     error: Cause | None = _absent_unless_set()
@@ -179,11 +210,18 @@ class Verdict(_Frozen):
         return self.valid
 
 
+# JSON has `violations` only under constraints. Without them the field holds (), which dumps leave
+# out, and reads as a list. Making that list for every verdict would cost a tenth of their rate.
+Verdict.violations = DynamicClassAttribute(lambda verdict: vars(verdict)["violations"] or [])  # type: ignore[assignment]
+#: `Verdict.model_validate_json`, without the wrapper that takes a fifth of its time.
+parse_verdict: Callable[[bytes], Verdict] = Verdict.__pydantic_validator__.validate_json
+
+
 class Job(_Frozen):
     """One submission, as it stood when it was read."""
 
     id: str
-    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    state: JobState
     total: int
     checked: int
     valid: int
@@ -201,6 +239,8 @@ class Job(_Frozen):
     key: str | None = None
     owner: str | None = None
     metadata: dict[str, Any] | None = None
+    #: The W3C header of its submit.
+    traceparent: str | None = None
 
     def __hash__(self) -> int:
         return hash(self.id)  # pydantic's own would fail on the list.

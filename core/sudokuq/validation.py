@@ -10,18 +10,17 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.boards import BoardStream, Fault
+from sudokuq.boards import BoardStream
 from sudokuq.checking import VerdictBlock, check_stream
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.tokens import MalformedError
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.python import stream_of
+from sudokuq.formats.python.single import stream_of_one
 from sudokuq.formats.python.values import Board, Boards, one_board, read_one
-from sudokuq.formats.replies import final_board
-from sudokuq.formats.replies.shapes import are_bare_texts
 from sudokuq.formats.source.paths import path_sources
-from sudokuq.models import AnyRules, Names, Verdict, rule_options
+from sudokuq.models import AnyRules, Names, Verdict, parse_verdict, rule_options
 from sudokuq.reports import jsonl
 from sudokuq.reports.sentences import explain_unchecked
 from sudokuq.rules.kernel import has_repeats
@@ -98,7 +97,7 @@ class Verdicts:
 
 def _models(block: VerdictBlock, positions: NDArray[np.intp]) -> Iterator[Verdict]:
     for texts in jsonl.render(block, positions):
-        yield from map(Verdict.model_validate_json, texts)
+        yield from map(parse_verdict, texts)
 
 
 def is_valid(
@@ -137,18 +136,7 @@ def validate(
     judged. A puzzle that comes back untouched is valid, so a reward should look at `solved`.
     """
     options = rule_options(rules, ignore)
-    if not extract:
-        return Verdicts(one_board(board, options, givens))[0]
-    try:
-        if givens is not None and are_bare_texts([board]):  # A reward function waits for this.
-            return Verdicts(one_board(final_board(board), options, givens))[0]
-        puzzles = None if givens is None else [givens]
-        verdict, *others = Verdicts(stream_of([board], options, puzzles, None, True, givens_field))
-        if others:
-            raise BadInputError(f"these are {len(others) + 1} samples; validate_many grades each")
-    except BadInputError as error:  # Such as a 5×5. If the rules are at fault, it raises again.
-        return Verdicts(one_board(Fault("bad_record", str(error)), options, givens))[0]
-    return verdict
+    return Verdicts(stream_of_one(board, options, givens, extract, givens_field))[0]
 
 
 def validate_many(

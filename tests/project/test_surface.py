@@ -2,6 +2,7 @@
 
 import inspect
 from pathlib import Path
+from typing import get_args
 
 from pydantic import BaseModel
 
@@ -35,8 +36,11 @@ def parameters(name, function):
 def python_surface():
     for name in sudokuq.__all__:
         value = getattr(sudokuq, name)
+        yield name
         if inspect.isfunction(value):
             yield from parameters(name, value)
+        elif not inspect.isclass(value):
+            yield from (f"{name} {word}" for word in get_args(value) if isinstance(word, str))
         elif issubclass(value, BaseModel):
             yield from (f"{name}.{field}" for field in value.model_fields)
         else:

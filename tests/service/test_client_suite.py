@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import json
 import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,10 +10,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sudokuq import AsyncClient, Client, SudokuqError, read_boards, validate_many
+from sudokuq import AsyncClient, Client, SudokuqError, read_boards, validate, validate_many
 from tests.support.boards import INVALID, SOLVED, VALID, generate
 from tests.support.deployment import dumped
-from tests.support.feed import FEED, JOB_RULES
+from tests.support.feed import FEED, JOB_RULES, SMALL, fpuzzle, link
 from tests.support.processes import eventually
 
 METADATA = {"player": 2**70, "time": 1.5, "whole": 2.0, "name": "007", "é\n": [None, True, {}]}
@@ -55,6 +56,62 @@ def test_verdicts_are_those_of_checking_in_process(client):
         expected = dumped(v for v in validate_many(boards, rules=rules) if v.status == "invalid")
         assert dumped(client.verdicts(job.id, only="invalid")) == expected
         assert client.wait(job.id).invalid == len(expected)
+
+
+def test_validate_gives_the_verdict_of_checking_in_process(url, client):
+    puzzle, worded = "12..34" + "." * 10, link(json.dumps(fpuzzle(ruleset="Knights differ.")))
+    cases = [
+        *((board, {"rules": JOB_RULES}) for board in FEED[:4]),
+        ([SMALL, SMALL], {}),
+        (SMALL[::-1], {"givens": puzzle}),
+        (SMALL, {"givens": worded}),
+        (worded, {"ignore": "ruleset"}),
+        (f"So: <answer>{SMALL}</answer>", {"extract": True, "givens_field": "none"}),
+        ({"choices": [{"message": {"content": SMALL}}] * 2}, {"extract": True}),
+        ({"puzzle": puzzle, "response": SMALL, "metadata": "no object"}, {"extract": True}),
+    ]
+
+    async def awaited():
+        async with AsyncClient(url) as other:
+            return await asyncio.gather(*(other.validate(b, **options) for b, options in cases))
+
+    expected = [validate(board, **options) for board, options in cases]
+    assert {v.status for v in expected} == {"valid", "invalid", "malformed", "unchecked"}
+    assert [client.validate(board, **options) for board, options in cases] == expected
+    assert asyncio.run(awaited()) == expected
+
+
+def test_jobs_are_found_by_their_metadata(url, client, owner):
+    first = client.submit([VALID], metadata={"team": owner, "player": 7})
+    client.validate({"board": VALID, "metadata": {"team": owner, "player": 8}})
+
+    async def awaited():
+        async with AsyncClient(url) as other:
+            return [job async for job in other.list_jobs(metadata={"team": owner})]
+
+    assert [job.metadata["player"] for job in asyncio.run(awaited())] == [8, 7]
+    assert ids(client.list_jobs(metadata={"player": 7, "team": owner})) == [first.id]
+
+
+def test_a_job_serves_as_its_id_and_keeps_its_trace_and_time_to_live(url, client):
+    options = {"ttl": timedelta(hours=2), "traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}
+
+    async def use(client, outcome):
+        job = await outcome(client.submit([VALID], **options))
+        done = await outcome(client.wait(job))
+        assert done.expires_at - done.finished_at == options["ttl"]
+        assert job.traceparent == done.traceparent == options["traceparent"]
+        for call in (client.job, client.cancel, client.retry):
+            assert await outcome(call(job)) == done
+        assert await outcome(client.jobs([job, job.id])) == [done, done]
+        found = client.verdicts(job)
+        assert await outcome(anext(found) if client is other else next(found))
+        await outcome(client.delete(job))
+        assert await outcome(client.jobs([job])) == [None]
+        await outcome(client.close())
+
+    asyncio.run(use(other := AsyncClient(url), lambda awaitable: awaitable))
+    asyncio.run(use(client, lambda result: asyncio.sleep(0, result)))
 
 
 def test_metadata_key_and_owner_come_back_unchanged(client, owner):
@@ -140,6 +197,9 @@ def test_events_follow_and_outlive_their_jobs(client, owner, tmp_path):
         (lambda c, o: c.submit([VALID], owner=o, metadata={"a": object()}), "bad_input"),
         (lambda c, o: c.submit([VALID], owner=o, metadata={"a": "é" * 8190}), "too_large"),
         (lambda c, o: c.submit([VALID], owner=f"{o}\n"), "bad_input"),
+        (lambda c, o: c.submit([VALID], owner=o, traceparent="00-1-2-01"), "bad_input"),
+        (lambda c, o: c.jobs(c.submit([VALID])), "bad_input"),
+        (lambda c, o: c.list_jobs(metadata=[1]), "bad_input"),
         (lambda c, o: c.list_jobs(since="yesterday"), "bad_input"),
         (lambda c, o: c.list_jobs(until=12), "bad_input"),
         (lambda c, o: c.list_jobs(state="lost"), "bad_input"),

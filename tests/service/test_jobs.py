@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sudokuq import AsyncClient, SudokuqError, read_boards, validate_many
+from sudokuq import AsyncClient, SudokuqError, WaitTimeoutError, read_boards, validate_many
+from sudokuq.session import results
 from tests.support import reference
 from tests.support.boards import EXAMPLES, INVALID, SOLVED, VALID, as_lines, as_text, generate
 from tests.support.deployment import dumped
@@ -38,7 +39,7 @@ def test_a_job_and_its_json(service):
     assert as_json.pop("finished_at")[-1] == as_json.pop("expires_at")[-1] == "Z"
     counts = {"total": 4, "checked": 4, "valid": 2, "invalid": 1, "malformed": 1, "solved": 1}
     assert as_json.pop("unchecked") == 0
-    assert [as_json.pop(key) for key in ("key", "owner", "metadata")] == [None] * 3
+    assert [as_json.pop(key) for key in ("key", "owner", "metadata", "traceparent")] == [None] * 4
     assert as_json.pop("rules") == {"size": 9, "box": [3, 3], "variants": [], "regions": None}
     assert as_json == {"id": job.id, "state": "done", **counts, "error": None, "notes": []}
     assert len({job, done, done}) == 2
@@ -82,6 +83,15 @@ def test_a_later_worker_finishes_what_waited(deploy, caplog):
     found = [verdict.valid for job in jobs for verdict in idle.client.verdicts(job.id)]
     assert found == [verdict["valid"] for verdict in reference.verdicts(boards)]
     assert idle.client.status().waiting_boards == 0
+
+
+def test_validate_has_one_timeout_for_the_submit_and_the_verdict(deploy, monkeypatch):
+    client, follow, left = deploy().client, results.follow, []
+    monkeypatch.setattr(results, "follow", lambda *given: left.append(given[2]) or follow(*given))
+    with pytest.raises(WaitTimeoutError) as error:
+        client.validate(VALID, timeout=0.05)
+    assert left[0] < 0.05
+    assert next(client.list_jobs()).id in str(error.value)
 
 
 def test_the_celery_command_is_the_same_worker(deploy):

@@ -1,0 +1,42 @@
+"""The models and errors that a program names."""
+
+import json
+import pickle
+
+import pytest
+
+import sudokuq
+from sudokuq import BadInputError, Constraint, Rules, Verdict, errors, validate
+from tests.support.feed import ONE_OF_EACH, SMALL
+
+CAGE = {"type": "cage", "cells": ["r1c1", [0, 1]], "value": 3}
+
+
+def test_every_error_is_exported_and_says_whether_to_try_again():
+    kinds = {name: kind for name, kind in vars(errors).items() if isinstance(kind, type)}
+    del kinds["TypeVar"]
+    assert kinds.items() <= {name: getattr(sudokuq, name) for name in sudokuq.__all__}.items()
+    passing = {kind.code for kind in sudokuq.SudokuqError.__subclasses__() if kind.retryable}
+    assert passing == {"backlog_full", "unavailable", "timeout"}
+    lasting = {n for n, k in kinds.items() if issubclass(k, errors.UnavailableError) > k.retryable}
+    assert lasting == {"MisconfiguredError", "DeniedError", "WrongKindError"}
+
+
+def test_a_constraint_takes_what_its_dict_does():
+    written = [CAGE, *ONE_OF_EACH]
+    assert Rules(constraints=written).constraints == tuple(Constraint(**c) for c in written)
+    assert not validate(SMALL, rules=Rules(constraints=[Constraint(**CAGE | {"value": 4})]))
+    with pytest.raises(BadInputError, match="outside the grid"):
+        Constraint(type="cage", cells=["r0c1"])
+    with pytest.raises(TypeError, match="vaule"):
+        Constraint(type="cage", cells=["r1c1"], vaule=3)
+
+
+@pytest.mark.parametrize("rules", [None, {"constraints": [CAGE]}])
+def test_violations_are_a_list_which_json_has_only_under_constraints(rules):
+    verdict = validate(SMALL, rules=rules)
+    again = Verdict.model_validate_json(verdict.model_dump_json())
+    for same in (verdict, again, pickle.loads(pickle.dumps(verdict))):
+        assert same.violations == []
+        for dump in (same.model_dump(), json.loads(same.model_dump_json())):
+            assert ("violations" in dump) == bool(rules)
