@@ -73,6 +73,7 @@ services:
     environment:
       <<: *settings
       SUDOKUQ_WEBHOOK_SECRET: ${SUDOKUQ_WEBHOOK_SECRET:-}
+    # Also after a 410, until you stop it. With on-failure, it would not come back after a reboot.
     restart: unless-stopped
     healthcheck:
       # Redis answers, and holds a notifier's place among the events.

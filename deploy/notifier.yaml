@@ -4,6 +4,7 @@ metadata:
   name: sudokuq-notifier
 spec:
   # Several may run, and share the events. With no webhooks to send, leave this file out.
+  # After a 410, Kubernetes starts it again, in the end every five minutes. Scale it to 0 then.
   replicas: 1
   selector:
     matchLabels: {app: sudokuq-notifier}

@@ -11,6 +11,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
 from hashlib import sha256
+from http import HTTPStatus
 from typing import NamedTuple, NoReturn
 
 import aiohttp
@@ -18,9 +19,11 @@ from yarl import URL
 
 from sudokuq import __version__
 from sudokuq.errors import BadInputError, UnavailableError
+from sudokuq.ledger.events import EventRecord
 from sudokuq.ledger.notifiers import Report, Room
 from sudokuq.session import Session, deliveries, in_thread
 from sudokuq.session.deliveries import Delivery
+from sudokuq_producer.terminal import terminal
 
 #: At once. Events that hang on every try take only half, and so leave room for new ones.
 MOST_POSTS, MOST_RETRIES = 64, 32
@@ -40,6 +43,8 @@ _HEADERS = {"Content-Type": "application/json", "User-Agent": f"sudokuq/{__versi
 class Refusal(NamedTuple):
     cause: str
     retry_after_seconds: float = 0
+    #: The receiver wants no more posts.
+    is_final: bool = False
 
     def pause_after(self, failed_tries: int) -> float:
         """It doubles, with jitter so that the events of one outage do not all return at once."""
@@ -60,7 +65,7 @@ class Receiver:
             raise BadInputError(
                 "the URL must be http://... or https://..., with special characters percent-encoded"
             ) from None
-        self._url, self._secret = parsed.with_user(None), _secret_from_env()
+        self._url, self._secrets = parsed.with_user(None), _secrets_from_env()
         self._headers = dict(_HEADERS)
         if parsed.user or parsed.password:  # aiohttp would send it as Latin-1.
             login = f"{parsed.user or ''}:{parsed.password or ''}".encode()
@@ -80,14 +85,17 @@ class Receiver:
         host = re.sub(r"[^A-Za-z0-9.-]", "-", self.host.lower())[:60]
         return f"{host}-{sha256(repr((self._written, owner)).encode()).hexdigest()[:12]}"
 
-    async def post(self, http: aiohttp.ClientSession, event_id: str, body: bytes) -> Refusal | None:
+    async def post(
+        self, http: aiohttp.ClientSession, event: EventRecord, body: bytes
+    ) -> Refusal | None:
         """Signed as Standard Webhooks prescribes. The time is the try's, so a replay shows."""
-        now = str(int(time.time()))
-        signature = b64encode(
-            hmac.digest(self._secret, f"{event_id}.{now}.".encode() + body, "sha256")
-        )
+        event_id, now = event.id, str(int(time.time()))
+        signed = f"{event_id}.{now}.".encode() + body
+        digests = (hmac.digest(secret, signed, "sha256") for secret in self._secrets)
         headers = {"webhook-id": event_id, "webhook-timestamp": now}
-        headers["webhook-signature"] = f"v1,{signature.decode()}"
+        headers["webhook-signature"] = " ".join(f"v1,{b64encode(d).decode()}" for d in digests)
+        if traceparent := event.job.terms.traceparent:
+            headers["traceparent"] = traceparent
         send = partial(http.post, self._url, data=body, headers=headers, allow_redirects=False)
         try:
             try:
@@ -103,9 +111,8 @@ class Receiver:
             return Refusal(getattr(error, "strerror", None) or type(error).__name__)
         if 200 <= answer.status < 300:
             return None
-        return Refusal(
-            f"status {answer.status}", _seconds_in(answer.headers.get("Retry-After", ""))
-        )
+        pause = _seconds_in(answer.headers.get("Retry-After", ""))
+        return Refusal(f"status {answer.status}", pause, answer.status == HTTPStatus.GONE)
 
 
 class Notifier:
@@ -114,22 +121,37 @@ class Notifier:
         self._posting: dict[str, tuple[Delivery, asyncio.Task[None]]] = {}
         self._unreported: dict[str, Report] = {}
         self._renewed_at, self._expired, self._has_work = 0.0, 0, asyncio.Event()
+        self._is_away = False
+        #: The refusal that ends it, in words.
+        self._last_words: str | None = None
 
     async def run(self) -> NoReturn:
-        notify = self._session.notify
         async with self._receiver.connections() as http:
             await self._take(http)  # A wrong name, or a Redis that was never there, ends this.
-            notify(f"posting events to {self._receiver.host}, as the notifier {self._name}")
+            terminal.notice(
+                f"posting events to {self._receiver.host}, as the notifier {self._name}"
+            )
             wake = partial(asyncio.get_running_loop().call_soon_threadsafe, self._has_work.set)
             deliveries.on_each_event(self._session, wake)
-            while True:
+            while not self._last_words:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._has_work.wait(), _TICK_SECONDS)
                 self._has_work.clear()
                 try:
                     await self._take(http)
                 except UnavailableError as error:
-                    notify(f"{error}; trying again until it is back")
+                    self._note_outage(error)
+            for _, post in self._posting.values():
+                post.cancel()  # Its event is due again once its lease is over.
+        raise UnavailableError(
+            f"{self._last_words}, which asks for no more posts; the notifier {self._name} stops, "
+            "and its events stay for its next start"
+        )
+
+    def _note_outage(self, error: UnavailableError | None) -> None:
+        if self._is_away != bool(error):
+            terminal.notice(f"{error}; trying again until it is back" if error else "Redis is back")
+        self._is_away = bool(error)
 
     async def _take(self, http: aiohttp.ClientSession) -> None:
         reports, notify = list(self._unreported.values()), self._session.notify
@@ -146,8 +168,7 @@ class Notifier:
         for report in reports:
             if report not in taken.unreported and self._unreported[report.event.id] is report:
                 del self._unreported[report.event.id]
-        if taken.gap:
-            notify(f"{taken.gap}; their events wait until they are back")
+        self._note_outage(taken.gap)
         if taken.expired > self._expired:
             self._expired = taken.expired
             notify(f"events that have expired undelivered: {taken.expired:,}; see sudokuq status")
@@ -163,27 +184,40 @@ class Notifier:
         try:
             make = partial(delivery.body, self._session)
             body = make() if delivery.is_quick else await in_thread(self._session.rendering, make)
-            refusal = await self._receiver.post(http, event_id, body)
+            refusal = await self._receiver.post(http, event, body)
         except Exception as error:  # Such as rules that only a newer notifier can read.
             refusal = Refusal(str(error) or type(error).__name__)
         if refusal:
-            cause = f"{self._receiver.host} did not take {event_id}: {refusal.cause}"
-            self._session.notify(f"{cause}; each event is tried again until it expires")
+            host = self._receiver.host
+            words = f"{host} did not take {event_id} of job {event.job.id}: {refusal.cause}"
+            if refusal.is_final:
+                self._last_words = words
+            else:  # Each event's first failure is logged, and of later ones only a few.
+                log = self._session.notify if tries else terminal.notice
+                log(f"{words}; each event is tried again until it expires")
         del self._posting[event_id]
         pause = refusal and refusal.pause_after(tries + 1)
         self._unreported[event_id] = Report(event, pause, tries + 1)
         self._has_work.set()
 
 
-def _secret_from_env() -> bytes:
-    text = os.environ.get(_SECRET, "").strip().removeprefix("whsec_").rstrip("=")
+def _secrets_from_env() -> list[bytes]:
+    texts = os.environ.get(_SECRET, "").split() or [""]
+    return [
+        _secret(text, f"secret {number} of {_SECRET}" if texts[1:] else _SECRET)
+        for number, text in enumerate(texts, 1)
+    ]
+
+
+def _secret(text: str, place: str) -> bytes:
+    text = text.removeprefix("whsec_").rstrip("=")
     fault = "not base64"
     with suppress(ValueError):
         if len(secret := b64decode(text + "=" * (-len(text) % 4), validate=True)) >= _SECRET_BYTES:
             return secret
         fault = f"shorter than {_SECRET_BYTES} bytes" if text else "not set"
     raise BadInputError(
-        f'{_SECRET} is {fault}; make one with: echo "whsec_$(openssl rand -base64 32)"'
+        f'{place} is {fault}; make one with: echo "whsec_$(openssl rand -base64 32)"'
     )
 
 

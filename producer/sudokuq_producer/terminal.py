@@ -4,11 +4,11 @@ import os
 import sys
 import time
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from typing import TYPE_CHECKING, TextIO
 
-from sudokuq.reports.plain import harmless
+from sudokuq.reports.plain import harmless, timestamp
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -58,6 +58,8 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 class Terminal:
     def __init__(self) -> None:
+        #: Whether each notice starts with its time.
+        self.is_log = False
         self._bar: Progress | None = None
         self._stage: tuple[str, float, int, float] | None = None
         self._next_draw = time.monotonic() + _FIRST_BAR_SECONDS
@@ -88,6 +90,7 @@ class Terminal:
 
     def notice(self, text: str, prefix: str = "sudokuq: ") -> None:
         self.end_progress()
+        prefix = f"{timestamp(datetime.now(UTC))} " if self.is_log else prefix
         with suppress(OSError):
             print(prefix + harmless(text), file=sys.stderr, flush=True)
 

@@ -1,5 +1,6 @@
 """`sudokuq notify`, with real processes and a receiver that misbehaves."""
 
+import re
 import time
 from base64 import b64encode
 from email.utils import formatdate
@@ -8,8 +9,11 @@ from random import Random
 
 import httpx
 import pytest
+from standardwebhooks import Webhook
 
 from sudokuq import Rules, validate_many
+from sudokuq.ledger import notifiers
+from sudokuq.ledger.keys import ANY
 from sudokuq_producer.local.stack import is_listening
 from sudokuq_producer.notifier import Receiver as Target
 from sudokuq_producer.notifier import _seconds_in
@@ -17,11 +21,14 @@ from tests.support.boards import INVALID, SOLVED, VALID
 from tests.support.deployment import dumped, sudokuq
 from tests.support.ports import free_port
 from tests.support.processes import DURABLE, ROOT, eventually
+from tests.support.proxy import LossyProxy
 from tests.support.receiver import SECRET, Receiver
 from tests.support.resident import peak_megabytes
 
 LONGEST = 1 << 16
 CAGE = {"type": "cage", "cells": [[0, column] for column in range(5)], "value": 15}
+NEXT_SECRET = f"whsec_{b64encode(bytes(range(1, 33))).decode()}"
+TRACEPARENT = f"00-{'ab' * 16}-{'cd' * 8}-01"
 
 
 @pytest.fixture
@@ -45,9 +52,10 @@ def test_a_webhook_is_the_event_with_the_verdicts_of_a_small_job(deploy, receive
     here = deploy()
     here.worker()
     client, boards = here.client, [INVALID, VALID] * 50
-    gone = client.wait(client.submit([VALID], owner="a", metadata={"n": 1}).id)
-    client.delete(gone.id)
-    receiver.notifier(here, "--owner", "a", "--name", "of-a")
+    gone = client.submit([VALID], owner="a", metadata={"n": 1}, traceparent=TRACEPARENT)
+    client.delete(client.wait(gone.id).id)
+    secrets = {"SUDOKUQ_WEBHOOK_SECRET": f" {NEXT_SECRET}  {SECRET}\n"}
+    receiver.notifier(here, "--owner", "a", "--name", "of-a", **secrets)
     client.submit([VALID], owner="b")
     small = client.submit(boards, owner="a", metadata={"n": 2})
     large = client.submit([*boards, VALID], owner="a")
@@ -58,6 +66,10 @@ def test_a_webhook_is_the_event_with_the_verdicts_of_a_small_job(deploy, receive
     for event in expected.values():
         del event["cursor"]
     assert (receiver.delivered(), large.id in expected) == (expected, True)
+    posts = [receiver.tries(job)[0] for job in (gone, small)]
+    assert [post.headers["traceparent"] for post in posts] == [TRACEPARENT, None]
+    for post in posts:
+        assert Webhook(NEXT_SECRET).verify(post.body, dict(post.headers)) == post.event
     eventually(lambda: client.status().notifiers[0].behind_seconds == 0)
     assert "notifier        of-a (owner a): 0.0 s behind" in here.run("status").stdout
 
@@ -140,7 +152,57 @@ def test_a_refused_event_is_tried_again_and_holds_up_no_other(deploy, receiver, 
     (status,) = here.client.status().notifiers
     assert (status.pending, status.behind_seconds >= 3) == (6, True)
     assert 'sudokuq_notifier_pending{name="n"} 6.0' in here.gateway().get("/metrics").text
-    assert "did not take evt_" in notifier.log
+    for job in jobs:
+        assert re.search(rf"^\d+-\d+-\d+T[\d:.]+Z .* did not take .*{job.id}", notifier.log, re.M)
+
+
+def test_a_410_stops_it_and_every_event_stays(deploy, receiver):
+    here, answers = deploy(), {"taken": 204, "hanging": "hang", "last": 410}
+    receiver.answer = lambda event: answers[event["data"]["key"]]
+    notifier, jobs = receiver.notifier(here, "--name", "n"), []
+    for key in answers:
+        jobs.append(cancelled(here, key=key))
+        eventually(lambda: receiver.tries(jobs[-1]))
+        eventually(lambda: here.client.status().notifiers[0].pending == len(jobs) - 1)
+    assert notifier.popen.wait(10) == 3
+    assert re.search(f"Z .*{jobs[-1].id}: status 410.* its events stay", notifier.log)
+    jobs.append(cancelled(here))
+    receiver.answer = lambda event: 204
+    for due in {f"{here.keys_of(job.id).due}n" for job in jobs}:  # Spares the wait for the lease.
+        here.redis.admin.zunionstore(due, {due: 0})
+    receiver.notifier(here, "--name", "n")
+    eventually(lambda: len(receiver.delivered()) == len(jobs))
+    statuses = [[post.status for post in receiver.tries(job)] for job in jobs]
+    assert statuses == [[204], ["hang", 204], [410, 204], [204]]
+
+
+def test_from_now_skips_earlier_events_only_for_a_new_name(deploy, receiver):
+    here = deploy()
+    # As if the other partitions had been away for all of that notifier's run.
+    here.ledger.run(here.ledger.partitions[0], "start_notifier", name="old", owner="", tag=ANY)
+    earlier = {cancelled(here, key=str(n)).id for n in range(30)}  # In many partitions.
+    with receiver.notifier(here, "--name", "new", "--from", "now"):
+        jobs = [cancelled(here)]
+        eventually(lambda: receiver.posts and not here.client.status().notifiers[0].pending)
+    jobs += [cancelled(here, key=f"while it is stopped {n}") for n in range(30)]
+    receiver.notifier(here, "--name", "new", "--from", "now")
+    later = {job.id for job in jobs}
+    eventually(lambda: receiver.delivered().keys() >= later)
+    assert receiver.delivered().keys() == later
+    notifiers.start_from_now(here.ledger, "old", None)
+    taken = notifiers.take(here.ledger, "old", None, [], notifiers.Room(999, 0), 60)
+    assert {event.job.id for event, _ in taken.events} == earlier | later
+
+
+@pytest.mark.slow
+@pytest.mark.one_server
+def test_each_outage_of_redis_is_logged_once_with_its_end(deploy, receiver, resources):
+    here = deploy()
+    proxy = resources.enter_context(LossyProxy(here.redis.port))
+    notifier = receiver.notifier(here, SUDOKUQ_REDIS_URL=proxy.url)
+    for outages in (1, 2):
+        for proxy.cut, words in [(True, "until it is back"), (False, "Redis is back")]:
+            eventually(lambda words=words, n=outages: notifier.log.count(words) == n)
 
 
 def test_an_interim_answer_is_not_taken_for_the_answer(deploy, receiver):
@@ -171,7 +233,8 @@ def test_a_login_in_the_url_is_sent_and_never_shown(deploy, receiver):
     cancelled(here)
     process = receiver.notifier(here)
     eventually(lambda: "did not take" in process.log)
-    assert receiver.posts[0].login == f"Basic {b64encode('me:top secret€'.encode()).decode()}"
+    login = receiver.posts[0].headers["Authorization"]
+    assert login == f"Basic {b64encode('me:top secret€'.encode()).decode()}"
     assert "secret" not in process.log
 
 
@@ -231,8 +294,9 @@ def test_nothing_is_lost_when_the_notifier_and_redis_are_killed(
     ("arguments", "secret", "words"),
     [
         (["URL"], "", "SUDOKUQ_WEBHOOK_SECRET is not set"),
-        (["URL"], "whsec_not base64!", "is not base64"),
+        (["URL"], "whsec_not-base64!", "is not base64"),
         (["URL"], f"whsec_{b64encode(bytes(23)).decode()}", "shorter than 24 bytes; make one with"),
+        (["URL"], f"{SECRET} whsec_AAAA", "secret 2 of SUDOKUQ_WEBHOOK_SECRET is shorter"),
         (["ftp://127.0.0.1/"], SECRET, "must be http://"),
         (["URL", "--name", "a b"], SECRET, "a notifier's name has"),
         (["--forget", "nobody"], "", "there is no notifier 'nobody'"),

@@ -4,6 +4,7 @@ import threading
 import time
 from base64 import b64encode
 from contextlib import suppress
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -19,8 +20,12 @@ class Post(NamedTuple):
     event: dict
     path: str
     status: int | str
-    login: str | None
-    length: int
+    headers: Message
+    body: bytes
+
+    @property
+    def length(self):
+        return len(self.body)
 
 
 class Receiver(ThreadingHTTPServer):
@@ -53,7 +58,7 @@ class Receiver(ThreadingHTTPServer):
 
     def notifier(self, deployment, *options, wait=True, **variables):
         command = ("sudokuq", "notify", self.url, *options)
-        process = deployment.start(*command, SUDOKUQ_WEBHOOK_SECRET=SECRET, **variables)
+        process = deployment.start(*command, **{"SUDOKUQ_WEBHOOK_SECRET": SECRET} | variables)
         if wait:
             eventually(lambda: "posting events" in process.log or not process.alive, 60)
         return process
@@ -68,9 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         assert event["id"] == self.headers["webhook-id"]
         answer = self.server.answer(event)
         status, headers = answer if isinstance(answer, tuple) else (answer, {})
-        self.server.posts.append(
-            Post(time.time(), event, self.path, status, self.headers["Authorization"], len(body))
-        )
+        self.server.posts.append(Post(time.time(), event, self.path, status, self.headers, body))
         if isinstance(status, int):
             self.wfile.write(self.server.interim)
             self.send_response(status)

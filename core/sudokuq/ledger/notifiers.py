@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sudokuq.errors import BadInputError, UnavailableError
-from sudokuq.ledger import events, keys
+from sudokuq.ledger import events, keys, upkeep
 from sudokuq.ledger.ledger import Ledger, Survey, milliseconds
 from sudokuq.ledger.partitions import Partition
 
@@ -81,6 +81,17 @@ def take(
     expired = sum(reply[2] for reply in replies.values())
     unreported = [r for r in reports if ledger.placement.of_job(r.event.job.id) not in replies]
     return Taken(taken, expired, bool(_with_more(replies, room)), gap, unreported)
+
+
+def start_from_now(ledger: Ledger, name: str, owner: str | None) -> None:
+    """Only for a name that is new, which it takes every partition to tell."""
+    service = upkeep.service(ledger)
+    if name in (notifier.name for notifier in service.notifiers):
+        return
+    if service.gap:
+        raise service.gap
+    tag = keys.owner_tag(owner)
+    ledger.everywhere("start_notifier", name=name, owner=owner or "", tag=tag).whole()
 
 
 def forget(ledger: Ledger, name: str) -> bool:

@@ -90,6 +90,10 @@ def take(
     )
 
 
+def start_from_now(session: Session, name: str, owner: str | None) -> Request[None]:
+    return session.call(lambda ledger: notifiers.start_from_now(ledger, name, owner))
+
+
 def on_each_event(session: Session, wake: Callable[[], object]) -> None:
     """From another thread, for as long as the session lasts."""
     session.watcher.subscribe(events.ANY_EVENT, Subscriber(wake))

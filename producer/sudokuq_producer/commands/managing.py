@@ -175,10 +175,21 @@ def events(after: str | None, following: bool, owner: str | None) -> None:
     "--name", metavar="NAME", help="Keeps its place. Default: from the URL and the owner."
 )
 @_owner_option
+@click.option(
+    "--from",
+    "start",
+    type=click.Choice(["oldest", "now"]),
+    help="Where among the events a new name starts. Default: oldest.",
+)
 @click.option("--forget", metavar="NAME", help="Remove the place of a notifier that has stopped.")
 @redis_option
-def notify(url: str | None, name: str | None, owner: str | None, forget: str | None) -> None:
-    """Post each job's end to URL as a signed webhook, until stopped."""
+def notify(
+    url: str | None, name: str | None, owner: str | None, start: str | None, forget: str | None
+) -> None:
+    """Post each job's end to URL as a signed webhook, until stopped.
+
+    An answer of 410 stops it too, with the exit status 3.
+    """
     import asyncio
 
     from sudokuq.ledger.keys import checked_owner
@@ -186,7 +197,7 @@ def notify(url: str | None, name: str | None, owner: str | None, forget: str | N
     from sudokuq.session import deliveries
     from sudokuq_producer.notifier import Notifier, Receiver
 
-    if forget is not None and (url, name, owner) == (None, None, None):
+    if forget is not None and {url, name, owner, start} == {None}:
         if not deliveries.forget(open_session(), checked_name(forget)).result():
             raise BadInputError(f"there is no notifier {forget!r}; `sudokuq status` lists them")
         terminal.print(f"{forget} forgotten")
@@ -197,4 +208,7 @@ def notify(url: str | None, name: str | None, owner: str | None, forget: str | N
     receiver, owner = Receiver(url), checked_owner(owner)
     name = checked_name(receiver.default_name(owner) if name is None else name)
     sigterm_is_success()
-    asyncio.run(Notifier(open_session(), receiver, name, owner).run())
+    session, terminal.is_log = open_session(), True
+    if start == "now":
+        deliveries.start_from_now(session, name, owner).result()
+    asyncio.run(Notifier(session, receiver, name, owner).run())

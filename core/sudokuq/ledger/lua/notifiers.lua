@@ -64,6 +64,21 @@ function ops.deliver(name, owner, tag, lease, most, most_again, ...)
   return {'ok', taken, its.expired, may_hold > #events and not at_end, has_due}
 end
 
+-- Gives a name that has no place one after the newest event. That is found by halving the times
+-- that it could have, since XREVRANGE would be one more right for a Redis user.
+function ops.start_notifier(name, owner, tag)
+  even_if_full()
+  if call('HGET', NOTIFIERS, name) then return end
+  local time = 0
+  for power = 47, 0, -1 do
+    local later = time + 2 ^ power
+    if call('XRANGE', EVENTS, digits(later), '+', 'COUNT', 1)[1] then time = later end
+  end
+  local newest = table.remove(call('XRANGE', EVENTS, digits(time), '+'))
+  local cursor = newest and newest[1] or trimmed_up_to(ANY)
+  write_notifier(name, {cursor = cursor, expired = 0, tag = tag, owner = owner})
+end
+
 -- Removes a notifier's place, and what it has not delivered. Gives whether there was one.
 function ops.forget_notifier(name)
   call('UNLINK', DUE .. name, TRIES .. name)
