@@ -16,11 +16,13 @@ spec:
   # Never zero: workers are also what recovers lost work, which no queue's length shows.
   minReplicaCount: 1
   maxReplicaCount: 8
-  # A message stands for a bulk chunk, or for up to 64 small jobs.
+  # A message stands for a bulk chunk, or for up to 64 small jobs. The backlog's limit bounds
+  # the lists: by default, one named owner's large job gets about 100 messages. So if you raise
+  # maxReplicaCount, lower listLength or raise SUDOKUQ_MAX_BACKLOG_MB in proportion.
   triggers:
     - type: redis
-      metadata: {listName: "sudokuq:bulk", listLength: "40", addressFromEnv: REDIS_ADDRESS, passwordFromEnv: REDIS_PASSWORD}
+      metadata: {listName: "sudokuq:bulk", listLength: "10", addressFromEnv: REDIS_ADDRESS, passwordFromEnv: REDIS_PASSWORD}
     - type: redis
-      metadata: {listName: "sudokuq:small", listLength: "80", addressFromEnv: REDIS_ADDRESS, passwordFromEnv: REDIS_PASSWORD}
+      metadata: {listName: "sudokuq:small", listLength: "40", addressFromEnv: REDIS_ADDRESS, passwordFromEnv: REDIS_PASSWORD}
     - type: redis
       metadata: {listName: "sudokuq", listLength: "200", addressFromEnv: REDIS_ADDRESS, passwordFromEnv: REDIS_PASSWORD}

@@ -36,10 +36,11 @@ spec:
           resources:
             requests: {cpu: 500m, memory: 256Mi}
             limits: {memory: 2Gi}
+          # Not /healthz, which needs Redis: in an outage, callers should get the gateway's 503 with
+          # Retry-After, and no pod should be restarted.
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /, port: http}
             timeoutSeconds: 5
-          # The page needs no Redis, so an outage of Redis restarts nothing.
           livenessProbe:
             httpGet: {path: /, port: http}
             initialDelaySeconds: 10

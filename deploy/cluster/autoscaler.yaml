@@ -10,9 +10,9 @@ spec:
   # Never zero: workers are also what recovers lost work, which no queue's length shows.
   minReplicaCount: 1
   maxReplicaCount: 24
-  # These two lists stand for the work of all shards.
+  # These two lists stand for the work of all shards. ../autoscaler.yaml says what bounds them.
   triggers:
     - type: redis-cluster
-      metadata: {listName: "sudokuq:{hub}:bulk", listLength: "40", addressesFromEnv: REDIS_ADDRESSES, passwordFromEnv: REDIS_PASSWORD}
+      metadata: {listName: "sudokuq:{hub}:bulk", listLength: "2", addressesFromEnv: REDIS_ADDRESSES, passwordFromEnv: REDIS_PASSWORD}
     - type: redis-cluster
-      metadata: {listName: "sudokuq:{hub}:small", listLength: "80", addressesFromEnv: REDIS_ADDRESSES, passwordFromEnv: REDIS_PASSWORD}
+      metadata: {listName: "sudokuq:{hub}:small", listLength: "12", addressesFromEnv: REDIS_ADDRESSES, passwordFromEnv: REDIS_PASSWORD}

@@ -3,22 +3,29 @@
 import re
 import subprocess
 import tomllib
+from itertools import count, islice
 
 import httpx
 import pytest
 import yaml
 
+from sudokuq.ledger import upkeep, uploads
 from sudokuq.ledger.keys import HUB_TAG, Keys
+from sudokuq.ledger.records import Terms
+from sudokuq.session.chunking import CHUNK_BYTES
 from sudokuq.settings import Settings
 from sudokuq_producer.local.stack import is_listening
+from tests.project.test_alerts import ALERTS, assert_serves_what_the_alerts_read
 from tests.support.boards import VALID
 from tests.support.ports import free_port
 from tests.support.processes import ROOT, eventually
 from tests.support.receiver import SECRET, Receiver
 
+OPERATING = (ROOT / "docs/operating.md").read_text().replace("\\\n", "")
+FOR_KUBERNETES = set((ROOT / "deploy").glob("*.yaml")) - {ALERTS}
 MANIFESTS = {
     (manifest["kind"], manifest["metadata"]["name"]): manifest
-    for path in (ROOT / "deploy").glob("*.yaml")
+    for path in FOR_KUBERNETES
     for manifest in yaml.safe_load_all(path.read_text())
 }
 PROBES = ("readinessProbe", "livenessProbe")
@@ -62,8 +69,7 @@ def test_pods_are_restricted_and_write_only_to_tmp(name):
     [("SUDOKUQ_API_TOKEN", "sudokuq-gateway"), ("SUDOKUQ_WEBHOOK_SECRET", "sudokuq-notifier")],
 )
 def test_a_documented_secret_goes_only_to_the_pods_that_use_it(variable, user):
-    page = (ROOT / "docs/operating.md").read_text().replace("\\\n", "")
-    (secret,) = re.findall(rf"create secret generic (\S+) .*={variable}=", page)
+    (secret,) = re.findall(rf"create secret generic (\S+) .*={variable}=", OPERATING)
     pods = [name for kind, name in MANIFESTS if kind == "Deployment"]
     read = {pod: [each["secretRef"]["name"] for each in container(pod)["envFrom"]] for pod in pods}
     assert [pod for pod in pods if secret in read[pod]] == [user]
@@ -83,9 +89,46 @@ def test_the_autoscaler_watches_every_queue_of_a_real_deployment(folder, kind, q
     assert ("Deployment", scaler["scaleTargetRef"]["name"]) in MANIFESTS
 
 
+def test_the_documented_commands_apply_each_manifest_and_nothing_else():
+    named = re.findall(r"-f (\S+)", " ".join(re.findall("kubectl apply .*", OPERATING)))
+    assert {ROOT / name for name in named} == {*FOR_KUBERNETES, *ROOT.glob("deploy/*/*.yaml")}
+
+
+@pytest.mark.one_server
+@pytest.mark.parametrize(
+    ("lane", "size", "scale"), [("bulk", CHUNK_BYTES, 1), ("small", uploads.SMALL_JOB_BYTES, 16)]
+)
+def test_one_owners_backlog_takes_the_autoscaler_to_its_most_replicas(deploy, lane, size, scale):
+    """Of one large job, or of small ones with the most boards. A cluster has the same limits."""
+    here = deploy(max_backlog_mb=Settings().max_backlog_mb / scale)
+    upkeep.sweep(here.ledger, upkeep.Heartbeat(upkeep.new_worker_name(), 600, {}, 600))
+    terms, outcomes = Terms("", 1000, 1000, owner="a"), []
+
+    def chunk(number):
+        job, place, total = ("large", number, 0) if lane == "bulk" else (f"j{number}", 0, 1)
+        made = uploads.Chunk(job, terms, place, 1, b"", b"", total)
+        made.size += size  # It counts as a full one, without the bytes.
+        return made
+
+    chunks = map(chunk, count())
+    while not (refusals := [each for each in outcomes if isinstance(each, Exception)]):
+        outcomes = uploads.submit(here.ledger, list(islice(chunks, 64)))
+    assert "this owner's share of the backlog is full" in str(refusals[0])
+    messages = here.redis.admin.llen(here.keys.wake_ups + lane) * scale
+    concurrency = int(container("sudokuq-worker")["command"][-1])
+    for path in (ROOT / "deploy").rglob("autoscaler.yaml"):
+        scaler = yaml.safe_load(path.read_text())["spec"]
+        triggers = [trigger["metadata"] for trigger in scaler["triggers"]]
+        (aim,) = (int(t["listLength"]) for t in triggers if t["listName"].endswith(lane))
+        # What the workers hold is in no list, and Kubernetes acts only on a tenth too much.
+        replicas = scaler["maxReplicaCount"] - 1
+        highest_aim = (messages - replicas * concurrency) / replicas / 1.1
+        assert highest_aim / 2 < aim < highest_aim, (path, messages)
+
+
 @pytest.mark.slow
-def test_the_commands_start_and_pass_their_probes(deploy, resources):
-    here, port = deploy(api_token="secret"), free_port()
+def test_the_commands_start_and_pass_their_probes(own_redis, deploy, resources):
+    here, port = deploy(own_redis(), api_token="secret"), free_port()
     worker, gateway = container("sudokuq-worker"), container("sudokuq-gateway")
     job = here.client.submit([VALID])
     assert here.redis.admin.llen(f"{here.settings.namespace}:small") == 1
@@ -94,11 +137,24 @@ def test_the_commands_start_and_pass_their_probes(deploy, resources):
     here.start(*gateway["command"], "--host", "127.0.0.1", "--port", port)
     assert here.client.wait(job.id, timeout=60).state == "done"
     eventually(lambda: is_listening(port), 60)
+    headers = {"Authorization": "Bearer secret"}
+    http = httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60)
+    resources.enter_context(http)
     for probe in PROBES:
         command = worker[probe]["exec"]["command"]
         eventually(lambda command=command: subprocess.run(command, env=here.env).returncode == 0)
-        assert httpx.get(f"http://127.0.0.1:{port}{gateway[probe]['httpGet']['path']}").is_success
     receiver, notifier = resources.enter_context(Receiver()), container("sudokuq-notifier")
     command = [word.replace("$(WEBHOOK_URL)", receiver.url) for word in notifier["command"]]
     here.start(*command, SUDOKUQ_WEBHOOK_SECRET=SECRET)
     assert eventually(receiver.delivered, 60).keys() == {job.id}
+
+    assert http.get(f"/v1/jobs/{job.id}").is_success
+    assert_serves_what_the_alerts_read(http.get("/metrics").text)
+
+    # Callers are to get the gateway's 503, so it must stay among the service's endpoints.
+    here.redis.kill()
+    for probe in PROBES:
+        assert httpx.get(http.base_url.join(gateway[probe]["httpGet"]["path"])).is_success
+    refused = http.get(f"/v1/jobs/{job.id}")
+    assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
+    assert "\nsudokuq_redis_up 0" in http.get("/metrics").text
