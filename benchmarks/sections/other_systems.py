@@ -63,6 +63,32 @@ def listing_rows(bench):
     yield Row(f"finding the failed job among {count:,}, ms", took, at_most=50)
 
 
+def metadata_rows(bench):
+    """A night's jobs, each checked, of 5,000 players."""
+    with bench.deploy() as ours:
+        ours.worker(2)
+        (chunk,), http = chunks_of("any", 1), ours.gateway()
+        for first in range(0, 50_000, 1000):
+            metadata = {
+                n: b'{"player":%d,"move":%d}' % (n % 5000, n) for n in range(first, first + 1000)
+            }
+            terms = {f"j{n}": chunk.terms._replace(metadata=text) for n, text in metadata.items()}
+            uploads.submit(
+                ours.ledger, [replace(chunk, job_id=j, terms=t) for j, t in terms.items()]
+            )
+        eventually(lambda: ours.total("done") == 50_000, 120)
+        query = {"metadata": '{"player": 7}', "since": "12h"}
+        ways = {
+            "HTTP": lambda: http.get("/v1/jobs", params=query).json()["jobs"],
+            "Python": lambda: list(ours.client.list_jobs(metadata={"player": 7}, since="12h")),
+        }
+        for name, way in ways.items():
+            runs = [timed(way) for _ in range(5)]
+            assert {len(found) for _, found in runs} == {10}
+            took = Series(seconds * 1000 for seconds, _ in runs)
+            yield Row(f"one player's jobs among 50,000, by {name}, ms", took, at_most=1000)
+
+
 def fairness_rows(bench):
     """The workers stand still until the other owner's job is in, so that all 8,000 are ahead."""
     (chunk,) = chunks_of("any", 1, owner="busy")
@@ -84,3 +110,4 @@ def rows(bench):
     yield from webhook_rows(bench)
     yield from fairness_rows(bench)
     yield from listing_rows(bench)
+    yield from metadata_rows(bench)

@@ -39,7 +39,7 @@ def _absent_unless_set() -> Any:
 
 
 class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
 
 
 class Constraint(_Frozen):

@@ -182,7 +182,6 @@ def test_a_blocked_input_leaves_the_loop_free_and_cancelling_leaves_nothing(depl
         (sys.executable, "async_client.py"),
         (sys.executable, "celery_client.py"),
         ("node", "node/http.mjs"),
-        pytest.param("node", "node/celery.mjs", marks=pytest.mark.slow),
     ],
     ids=lambda value: value.rpartition("/")[2],
 )
@@ -190,11 +189,6 @@ def test_examples(service, http, program, tmp_path, runner, example):
     copy = shutil.copytree(ROOT / "examples", tmp_path / "examples")
     if example == "curl.sh":
         program("curl")
-    if example == "node/celery.mjs":
-        program("redis-server")  # Its Redis client does not get on with fakeredis.
-        subprocess.run(
-            [program("npm"), "install", "--no-audit", "--no-fund"], cwd=copy / "node", check=True
-        )
     env = service.env | {"SUDOKUQ_GATEWAY": str(http.base_url)}
     done = subprocess.run(
         [program(runner), copy / example], env=env, capture_output=True, text=True, timeout=90

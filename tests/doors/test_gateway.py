@@ -29,6 +29,11 @@ def problem(response):
     return response.status_code, response.json()["code"]
 
 
+def samples(http):
+    families = text_string_to_metric_families(http.get("/metrics").raise_for_status().text)
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+
 def test_the_life_of_a_job(deploy):
     deployment = deploy()
     http = deployment.gateway()
@@ -54,6 +59,7 @@ def test_the_life_of_a_job(deploy):
 
     deployment.worker(wait=False)
     done = http.get(f"{place}?wait=60").json()
+    assert len(done.pop("verdicts")) == 1
     assert (
         done
         == deployment.client.job(job["id"]).model_dump(mode="json")
@@ -195,9 +201,13 @@ def test_redis_away_is_503_and_the_gateway_recovers(own_redis, deploy):
     http = deployment.gateway()
     place = http.post("/v1/jobs", json=ONE).headers["location"]
     deployment.redis.kill()
-    paths = ["/healthz", "/metrics", "/v1/status", place, f"{place}?wait=60", f"{place}/verdicts"]
+    paths = ["/healthz", "/v1/status", place, f"{place}?wait=60", f"{place}/verdicts"]
     for answer in [*map(http.get, paths), http.post("/v1/jobs", json=ONE)]:
         assert (problem(answer), answer.headers["retry-after"]) == ((503, "unavailable"), "2")
+    found = samples(http)
+    assert {key[0] for key in found} == {"sudokuq_redis_up", "sudokuq_http_requests_total"}
+    assert found["sudokuq_redis_up",] == 0
+    assert found["sudokuq_http_requests_total", "GET", "/v1/jobs/{id}", "503"] == 2
     deployment.redis.restart()
     deployment.worker(wait=False)
     assert http.get(f"{place}?wait=60").json()["state"] == "done"
@@ -251,22 +261,23 @@ def test_another_sites_page_cannot_submit(http, headers):
     assert problem(http.post("/v1/jobs", content=VALID, headers=headers)) == (403, "forbidden")
 
 
-def test_metrics_are_the_same_on_every_gateway(deploy):
+def test_gateways_report_the_same_service_and_their_own_requests(deploy):
     deployment = deploy()
     first, second = deployment.gateway(), deployment.gateway()
-
-    def samples(http):
-        families = text_string_to_metric_families(http.get("/metrics").text)
-        return {
-            (s.name, *s.labels.values()): s.value for family in families for s in family.samples
-        }
 
     job = deployment.client.submit([VALID, INVALID, INVALID])
     assert samples(first)["sudokuq_waiting_boards", "small"] == 3
     deployment.worker()
     deployment.client.wait(job.id)
+    for path in ("/v1/jobs/a/verdicts", "/v1/jobs/b/verdicts", "/v1/jobs/a/b", "/c"):
+        first.get(path)
     found = samples(first)
-    assert found == samples(second)
+    assert {key[1:]: found.pop(key) for key in found.keys() - samples(second).keys()} == {
+        ("GET", "/metrics", "200"): 1,
+        ("GET", "/v1/jobs/{id}/verdicts", "404"): 2,
+        ("GET", "other", "404"): 2,
+    }
+    assert (found.items() < samples(second).items(), found["sudokuq_redis_up",]) == (True, 1)
     assert (found["sudokuq_boards_total", "invalid"], found["sudokuq_jobs_total", "done"]) == (2, 1)
     assert (found["sudokuq_job_duration_seconds_bucket", "600.0"], found["sudokuq_workers",]) == (
         1,

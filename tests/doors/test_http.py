@@ -1,7 +1,11 @@
 """The gateway keeps to HTTP's own rules."""
 
+import json
+from http.client import HTTPResponse
+
 import pytest
 
+from tests.doors.crowd import open_request
 from tests.doors.test_gateway import NDJSON, ONE, problem
 
 
@@ -11,7 +15,8 @@ def test_head_is_get_without_the_body(deploy):
     public = ["/", "/page/main.js", "/healthz", "/openapi.json"]
     for path in [*public, place, f"{place}/verdicts", "/v1/jobs?id=a", "/v1/jobs/unknown"]:
         head, get = http.head(path), http.get(path)
-        del head.headers["date"], get.headers["date"]
+        for name in ("date", "x-request-id"):
+            del head.headers[name], get.headers[name]
         assert (head.status_code, head.headers, head.content) == (get.status_code, get.headers, b"")
     # The job never ends, so a download that went on would hold up the connection.
     assert http.head(f"{place}/verdicts", headers=NDJSON).headers["sudokuq-job-state"] == "queued"
@@ -55,3 +60,19 @@ def test_a_quoted_idempotency_key_is_the_bare_one(http):
     ids = [{submit(key).json()["id"] for key in keys} for keys in same]
     assert (list(map(len, ids)), len(set.union(*ids))) == ([1, 1, 1], 3)
     assert problem(submit('""')) == (422, "bad_input")
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_an_offer_to_upgrade_is_passed_over(http, is_chunked):
+    """As Java's client makes it."""
+    offer = ["Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAMAAABk"]
+    body = json.dumps(ONE).encode()
+    framing = "Transfer-Encoding: chunked" if is_chunked else f"Content-Length: {len(body)}"
+    body = b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body) if is_chunked else body
+    line = "POST /v1/jobs?wait=30 HTTP/1.1"
+    with open_request(http, line, *offer, framing, body=body[:20]) as connection:
+        again = "\r\n".join([line, "Host: localhost", *offer, framing, "", ""]).encode()
+        for rest in (body[20:], again + body):
+            connection.sendall(rest)
+            (answer := HTTPResponse(connection)).begin()
+            assert (answer.status, json.load(answer)["invalid"]) == (200, 1)

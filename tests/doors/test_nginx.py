@@ -47,6 +47,7 @@ def test_the_documented_settings_serve_a_job_under_a_prefix(deploy, behind_nginx
     assert place == f"/sudoku/v1/jobs/{accepted.json()['id']}"
     assert len(json_lines(http.get(f"{place}/verdicts", headers=NDJSON).text)) == 15_000
     assert http.get("/sudoku/").text.startswith("<!doctype html>")
+    assert http.get("/sudoku/openapi.json").json()["servers"] == [{"url": "/sudoku"}]
     assert http.get("/sudoku/page/main.js").status_code == 200
 
 

@@ -9,6 +9,7 @@ from http.client import HTTPResponse
 import pytest
 
 from tests.doors.crowd import open_request
+from tests.doors.test_gateway import samples
 from tests.support.boards import INVALID, VALID
 from tests.support.deployment import all_gone
 from tests.support.processes import eventually
@@ -37,6 +38,7 @@ def test_several_processes_serve_are_replaced_and_end_with_their_parent(deploy, 
         answer = http.post("/v1/jobs", json={"boards": [VALID]}, headers={"Connection": "close"})
         assert answer.status_code == 202
         frozen.resume()
+    eventually(lambda: samples(http)["sudokuq_http_requests_total", "POST", "/v1/jobs", "202"] == 2)
     first.kill()
     eventually(lambda: not first.is_running())
     children = eventually(lambda: len(found := serving(http)) == 2 and found)

@@ -11,11 +11,10 @@ from fastapi.staticfiles import StaticFiles
 from sudokuq import __version__
 from sudokuq.session import Session
 from sudokuq.settings import Settings
-from sudokuq_producer.gateway import problems, routes, submit_route
+from sudokuq_producer.gateway import description, problems, routes, submit_route
 from sudokuq_producer.gateway.context import Gateway
 from sudokuq_producer.gateway.limits import OUTAGE_SECONDS, RECHECK_SECONDS
 from sudokuq_producer.gateway.middleware import Guard
-from sudokuq_producer.gateway.schemas import Submission
 
 _PAGE = Path(__file__).with_name("page")
 
@@ -37,13 +36,12 @@ def create_app(
         description="Later releases may add keys, error codes and kinds of unit.",
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        docs_url=None,  # Both viewers load their scripts from elsewhere.
-        redoc_url=None,
+        openapi_url=None,  # So there are no viewers, which load their scripts from elsewhere.
     )
     app.state.gateway = gateway
     problems.install(app)
     for router in (submit_route.router, routes.router, routes.service_router):
-        app.include_router(router, responses=problems.documented(401, 403, 503))
+        app.include_router(router, responses=problems.documented(400, 401, 403, 503))
     app.include_router(routes.public_router)
     app.mount("/page", StaticFiles(directory=_PAGE))
 
@@ -52,15 +50,5 @@ def create_app(
         """The page for people."""
         return FileResponse(_PAGE / "index.html")
 
-    _complete_description(app, needs_token=settings.needs_token)
+    description.install(app, settings.needs_token)
     return Guard(app, partial(submit_route.plain_submit, gateway), settings, no_auth, access_log)
-
-
-def _complete_description(app: FastAPI, needs_token: bool) -> None:
-    """Add what FastAPI cannot see, because the guard and the body's reader do it."""
-    spec = app.openapi()
-    submission = Submission.model_json_schema(ref_template="#/components/schemas/{model}")
-    schemas = submission.pop("$defs") | {"Submission": submission, "Problem": problems.SCHEMA}
-    spec["components"]["schemas"] |= schemas
-    spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    spec["security"] = [{"token": []}] if needs_token else []

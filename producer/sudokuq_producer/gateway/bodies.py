@@ -19,9 +19,15 @@ from sudokuq.errors import BadInputError, TooLargeError, UnavailableError
 from sudokuq.formats.source.text import head_of
 from sudokuq_producer.gateway import files, limits
 from sudokuq_producer.gateway.context import Gateway
-from sudokuq_producer.gateway.submissions import submitted
+from sudokuq_producer.gateway.submissions import AsFile, submitted
 
-_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*("(?:boards|rules|givens|ids|metadata)"\s*:)?')
+_OBJECT = re.compile(
+    rb'(?:\xef\xbb\xbf)?\s*\{\s*(?:"(?:(boards|rules|givens|ids|metadata)|(board|id))"\s*:)?'
+)
+_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
+# No one JSON value has this, not even in a string.
+_NEXT_RECORD = re.compile(rb"\}[ \t\r]*+\n\s*+\{")
+_OF_FILES = ("application/octet-stream", "application/x-ndjson")
 _GZIP = b"\x1f\x8b"
 # Their length says nothing of what they become: zip (also workbooks), Parquet, old Excel, gzip.
 _PACKED = (b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", _GZIP)
@@ -36,10 +42,10 @@ _parsing_small = threading.Lock()
 
 
 class Body(ExitStack):
-    def __init__(self, order: files.Order, said_json: bool) -> None:
+    def __init__(self, order: files.Order, media_type: str) -> None:
         super().__init__()
         self.file = self.enter_context(SpooledTemporaryFile(limits.SMALL_BODY_BYTES))  # noqa: SIM115
-        self._order, self._said_json = order, said_json
+        self._order, self._media_type = order, media_type
         #: As it was sent.
         self.length = 0
         #: The most that reading it may take, once it is weighed.
@@ -65,8 +71,8 @@ class Body(ExitStack):
             length, nested = length + len(block), nested or any(map(block.__contains__, _BRACKETS))
         if length <= limits.SMALL_BODY_BYTES:
             return length * _MEMORY_PER_BYTE
-        first_key = self._first_key(head)
-        if first_key and first_key.startswith(b'"boards"') and length <= limits.MAX_JSON_BYTES:
+        start = _OBJECT.match(head) if self._order.may_be_a_submission else None
+        if start and start[1] == b"boards" and length <= limits.MAX_JSON_BYTES:
             return limits.STREAM_MEMORY + length
         if nested and length > _SHORT_FILE_BYTES:
             return limits.WHOLE_FILE_MEMORY
@@ -75,39 +81,44 @@ class Body(ExitStack):
     def boards(self) -> BoardStream:
         """Blocks, so call it from a thread."""
         if not self.is_small:
-            return self._submission() or self._file()
+            return self._stream()
         with _parsing_small:
-            stream = self._submission() or self._file()
+            stream = self._stream()
             return replace(stream, batches=list(stream.batches))
 
-    def _submission(self) -> BoardStream | None:
-        if not self._order.may_be_a_submission:
-            return None
+    def _stream(self) -> BoardStream:
+        found = self._as_json() if self._order.may_be_a_submission else None
+        if isinstance(found, BoardStream):
+            return found
+        if found is None or self._media_type in _OF_FILES:
+            return self._file()
+        return found.applied_to(self._file())
+
+    def _as_json(self) -> BoardStream | AsFile | None:
         head, blocks = self._head_and_blocks()
-        if self._first_key(head) is None:
+        start, said_json = _OBJECT.match(head), self._media_type == "application/json"
+        if not start:
+            return AsFile() if _JSON.match(head) else None
+        is_announced = said_json or bool(start[1])
+        if not is_announced and self._media_type in _OF_FILES:
             return None
         data = bytearray()
         for block in blocks:
             data += block
+            if start[1] != b"boards" and _NEXT_RECORD.search(block):
+                return None
             if len(data) > limits.MAX_JSON_BYTES:
-                if not self._said_json:
-                    return None
+                if not said_json:
+                    return AsFile()
                 raise TooLargeError(
                     f"a JSON body has at most {limits.MAX_JSON_BYTES:,} bytes; send more as a file"
                 )
-        return submitted(data, self._order.rules, self._order.options)
+        return submitted(data, self._order, is_announced)
 
     def _file(self) -> BoardStream:
         if self.memory == limits.WHOLE_FILE_MEMORY:
             return self.enter_context(files.read_apart(self.file, self._order))
         return files.read_here(self.file, self._order)
-
-    def _first_key(self, head: bytes) -> bytes | None:
-        """None if this is no submission; empty if only its Content-Type says that it may be."""
-        start = _OBJECT.match(head)
-        if start and (start[1] or self._said_json) and self._order.may_be_a_submission:
-            return start[1] or b""
-        return None
 
     def _head_and_blocks(self) -> tuple[bytes, Iterator[bytes]]:
         return head_of(files.unpacked(self.file, self._order.max_bytes), 1024)
@@ -128,14 +139,15 @@ async def first_piece(request: Request, max_bytes: int) -> Piece:
     return await _next_piece(request)
 
 
-def short_submission(first: Piece, order: files.Order) -> BoardStream | None:
+def short_submission(request: Request, first: Piece, order: files.Order) -> BoardStream | None:
     """The boards of a body that is so short that it needs no file, no thread and no budget."""
     # N4 starts the puzzle in a link, which may unpack to far more.
     short = first.is_last and len(first.data) <= limits.SHORT_BODY_BYTES and b"N4" not in first.data
     start = _OBJECT.match(first.data) if short and order.may_be_a_submission else None
-    if not (start and start[1]):
+    if not (start and (start[1] or (start[2] and _media_type(request) not in _OF_FILES))):
         return None
-    return submitted(bytearray(first.data), order.rules, order.options)
+    found = submitted(bytearray(first.data), order, is_announced=bool(start[1]))
+    return found if isinstance(found, BoardStream) else None
 
 
 @asynccontextmanager
@@ -143,7 +155,7 @@ async def admitted(
     gateway: Gateway, request: Request, first: Piece, order: files.Order, end: bytes
 ) -> AsyncIterator[Body]:
     """The request's body, followed by `end`, holding its share of memory."""
-    with Body(order, _media_type(request) == "application/json") as body:
+    with Body(order, _media_type(request)) as body:
         await _receive(gateway, request, first, body, end)
         await body.weigh()
         budget = gateway.small_bodies if body.is_small else gateway.large_bodies

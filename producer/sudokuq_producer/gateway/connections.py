@@ -11,11 +11,14 @@ from collections import OrderedDict
 from contextlib import suppress
 from typing import Any, cast
 
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
+from sudokuq_producer.gateway.access_log import request_id
 from sudokuq_producer.gateway.limits import CONNECTIONS_MEMORY, HEAD_BYTES, URL_BYTES
 from sudokuq_producer.gateway.middleware import Guard
+from sudokuq_producer.gateway.problems import problem
 
 _LINGER = struct.Struct("HH" if sys.platform == "win32" else "ii")
 # What the objects of each take, besides their text.
@@ -55,6 +58,7 @@ class Protocol(HttpToolsProtocol):
     #: The bytes of a head or of trailers that have begun, with all of the read that they began in.
     _unfinished: int | None = None
     _is_too_long = False
+    _plain_head = b""
     #: Whether its weight is that of a short request, so that another such needs no weighing.
     is_steady = False
 
@@ -73,8 +77,10 @@ class Protocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if self.parser:
-            super().data_received(data)
+        self._unset_keepalive_if_required()
+        unread = data
+        while unread and self.parser:
+            unread = self._parse(unread)
         if self._unfinished is not None:
             self._is_too_long = self._head_so_far() > HEAD_BYTES
             self._unfinished += len(data)
@@ -84,6 +90,22 @@ class Protocol(HttpToolsProtocol):
             _crowd.move_to_end(self)
         else:
             self._weigh()
+
+    def _parse(self, data: bytes) -> bytes:
+        """Gives what must be parsed again.
+
+        httptools takes what follows an offer to upgrade for another protocol, though it is the
+        body. Java's client makes that offer by default, so we read the request again without it.
+        """
+        try:
+            self.parser.feed_data(data)
+        except HttpParserError:
+            self.send_400_response("Invalid HTTP request received.")
+        except HttpParserUpgrade as offer:
+            head, self._plain_head, self.parser = self._plain_head, b"", HttpRequestParser(self)
+            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+            return head and head + data[offer.args[0] :]
+        return b""
 
     def on_message_begin(self) -> None:
         self._unfinished = 0
@@ -102,6 +124,11 @@ class Protocol(HttpToolsProtocol):
         if total > HEAD_BYTES or len(self.url) > URL_BYTES:
             self._is_too_long = True
             raise OverflowError  # The only way to stop the parser.
+        if self.parser.should_upgrade() and b"upgrade" in dict(self.headers):
+            method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+            plain = [pair for pair in self.headers if pair[0] != b"upgrade"]
+            self._plain_head = _head(b"%b %b HTTP/%b" % (method, self.url, version), plain)
+            return
         super().on_headers_complete()
         ahead[self.cycle] = head
         self._requests, self._unfinished, self.url, self.headers = ahead, None, b"", []
@@ -114,6 +141,8 @@ class Protocol(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
+        if self._plain_head:
+            return
         self._unfinished, self.headers = None, []
         self.scope["has_arrived"] = True  # type: ignore[typeddict-unknown-key]  # It needs no timer.
         super().on_message_complete()
@@ -129,7 +158,11 @@ class Protocol(HttpToolsProtocol):
         if self.cycle and not (self.cycle.response_complete or self.cycle.more_body):
             self.shutdown()
         else:
-            super().send_400_response(_TOO_LONG if self._is_too_long else msg)
+            answer = problem("bad_request", _TOO_LONG if self._is_too_long else msg)
+            more = [(b"x-request-id", request_id()), (b"connection", b"close")]
+            head = _head(b"HTTP/1.1 400 Bad Request", answer.raw_headers + more)
+            self.transport.write(head + answer.body)
+            self.transport.close()
 
     @property
     def is_served(self) -> bool:
@@ -161,6 +194,10 @@ class Protocol(HttpToolsProtocol):
             weight += 2 * head + len(request.body)  # A head is also held decoded.
         self.is_steady = 0 <= weight - _CONNECTION_BYTES - 2 * _REQUEST_BYTES <= 3 * _SHORT_BYTES
         _crowd.weigh(self, weight)
+
+
+def _head(first_line: bytes, headers: list[tuple[bytes, bytes]]) -> bytes:
+    return b"\r\n".join([first_line, *map(b": ".join, headers), b"", b""])
 
 
 def reset_on_close(scope: Scope, wanted: bool) -> None:

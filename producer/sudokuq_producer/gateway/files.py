@@ -37,6 +37,8 @@ class Order(NamedTuple):
     max_bytes: int
     #: So many bytes at the body's end are a file of puzzles, to be joined to the boards by id.
     givens_length: int = 0
+    #: Whether the query has the job's.
+    has_metadata: bool = False
 
     @property
     def may_be_a_submission(self) -> bool:

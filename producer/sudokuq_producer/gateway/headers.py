@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from starlette.types import Scope
+
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _WEIGHT = re.compile(r"q=(0(?:\.\d*)?|\.\d+)")
 _STRUCTURED_STRING = re.compile(r'"((?:[ !#-\[\]-~]|\\["\\])*+)"')
@@ -42,7 +44,7 @@ def idempotency_key(header: str) -> str:
     return header.encode("latin-1").decode(errors="replace")
 
 
-def path_prefix(header: str) -> str:
+def path_prefix(scope: Scope) -> str:
     """`X-Forwarded-Prefix`, if it is a plain path. `//other.site` would lead away from here."""
-    prefix = header.removesuffix("/")
+    prefix: str = scope["header"].get(b"x-forwarded-prefix", "").removesuffix("/")
     return prefix if prefix and _PREFIX.fullmatch(prefix) else ""

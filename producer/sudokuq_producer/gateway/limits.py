@@ -15,6 +15,8 @@ MAX_PAGE_VERDICTS = 10_000
 MAX_PAGE_BYTES = 16 << 20
 MAX_INLINE_VERDICTS = 1000
 MAX_IDS_PER_POLL = MAX_PAGE_JOBS = 1000
+# A page of a listing gathers jobs until it has so many bytes. A step looks at up to 1,000 jobs.
+LISTING_STEPS, LISTING_BYTES = 200, 1 << 18
 # A page that finds nothing to show stops after this many chunks, and gives a cursor.
 MAX_PAGE_CHUNKS = 64
 # A longer body is an upload. Their number bounds the temporary files.

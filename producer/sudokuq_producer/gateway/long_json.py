@@ -7,6 +7,7 @@ ijson takes twice as long on boards as nested lists, and refuses the NaN that Py
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -28,13 +29,28 @@ _OBJECT_MARKS, _OBJECT_BYTES = 20 * MAX_CONSTRAINTS + 4 * MAX_CONSTRAINED_CELLS,
 _MAY_HOLD_RULES = re.compile(rb'[ \t\r\n]*+(?:\{|"(?:\s|\\[nrt])*+\{|"[^"]{0,220}N4)')
 #: Stands for an item that is not loaded. As a board, it gets a malformed verdict.
 OVERSIZED = Fault("bad_record", "the value is larger than any board, or than any rules may be")
-_DECODER = json.JSONDecoder(parse_float=Fraction, parse_constant=Fraction)
 _SPACE = b" \t\r\n"
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 _KEY = re.compile(rb"[ \t\r\n]*+(%b)[ \t\r\n]*+:[ \t\r\n]*+" % _STRING.pattern)
 _EMPTY = re.compile(rb"\[[ \t\r\n]*+\]|\{[ \t\r\n]*+\}")
 _STEPS = np.zeros(256, np.int8)
 _STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+
+
+def repeated(key: str) -> ValueError:
+    return ValueError(f"an object has the key {key[:40]!r} twice")
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """`json` would keep the last of two, and so drop a board or a rule in silence."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise repeated(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return found
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=Fraction, parse_constant=Fraction, object_pairs_hook=_object
+)
 
 
 def loads(data: bytes | bytearray) -> Any:

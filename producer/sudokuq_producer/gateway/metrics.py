@@ -1,16 +1,19 @@
-"""The ledger's totals in Prometheus's text format."""
+"""The ledger's totals and this gateway's requests, in Prometheus's text format."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
-from prometheus_client import generate_latest
+from prometheus_client import Counter, disable_created_metrics, generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
     HistogramMetricFamily,
     Metric,
 )
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from sudokuq.ledger.keys import LANES
@@ -18,18 +21,39 @@ from sudokuq.ledger.records import DURATION_BUCKETS_MS, END_STATES, ServiceRecor
 from sudokuq.rules.outcomes import STATUSES
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
+#: Processes that share a port count in files in the folder that it names, as any may be scraped.
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_REQUESTS = Counter(
+    "sudokuq_http_requests",
+    "Requests that this gateway has answered.",
+    ["method", "route", "status"],
+    registry=None,
+)
+_requests_with = cache(_REQUESTS.labels)
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
-def render_metrics(service: ServiceRecord) -> bytes:
-    return generate_latest(_Totals(service))
+def count_request(method: str, route: str, status: int) -> None:
+    _requests_with(method, route, status).inc()
+
+
+def render_metrics(service: ServiceRecord | None) -> bytes:
+    """With None for a Redis that is away."""
+    is_shared = SHARED_FOLDER in os.environ
+    requests = MultiProcessCollector(None) if is_shared else _REQUESTS  # type: ignore[no-untyped-call]
+    return generate_latest(_Totals(service)) + generate_latest(requests)
 
 
 @dataclass
 class _Totals(Collector):
-    service: ServiceRecord
+    service: ServiceRecord | None
 
     def collect(self) -> Iterator[Metric]:
-        service, total = self.service, self.service.total
+        service = self.service
+        yield GaugeMetricFamily("sudokuq_redis_up", "Whether all of Redis answers.", bool(service))
+        if not service:
+            return
+        total = service.total
         for what in ("boards", "chunks"):
             gauge = GaugeMetricFamily(
                 f"sudokuq_waiting_{what}", f"Waiting {what}.", labels=["queue"]
@@ -66,16 +90,13 @@ class _Totals(Collector):
             [*buckets, ("+Inf", total("done"))],
             total("took_ms") / 1000,
         )
-        yield from self._notifiers()
-
-    def _notifiers(self) -> Iterator[Metric]:
         for field, meaning in {
             "behind_seconds": "Age of the oldest event that a notifier has not delivered.",
             "pending": "Events that a notifier has taken, and not delivered yet.",
             "expired": "Events that expired before a notifier had delivered them.",
         }.items():
             gauge = GaugeMetricFamily(f"sudokuq_notifier_{field}", meaning, labels=["name"])
-            for notifier in self.service.notifiers:
+            for notifier in service.notifiers:
                 gauge.add_metric([notifier.name], getattr(notifier, field))
             yield gauge
 

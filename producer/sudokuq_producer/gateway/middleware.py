@@ -1,10 +1,10 @@
-"""What every request passes before its route: who may call, what HTTP asks of all, and the log."""
+"""What every request passes before its route: who may call, and what HTTP asks of all."""
 
 import asyncio
 import hmac
+import re
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -12,14 +12,13 @@ from urllib.parse import urlsplit
 from fastapi import FastAPI, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sudokuq.reports.plain import timestamp
 from sudokuq.settings import Settings
-from sudokuq_producer.gateway import limits
+from sudokuq_producer.gateway import access_log, limits, metrics
 from sudokuq_producer.gateway.problems import problem
-from sudokuq_producer.terminal import terminal
 
 _PUBLIC_PATHS = ("/", "/healthz", "/openapi.json")
 _PAGE_FILES = "/page/"
+_JOB = re.compile(r"^/v1/jobs/[^/]+")
 _SAFETY_HEADERS = [
     (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
     (b"x-content-type-options", b"nosniff"),
@@ -29,12 +28,16 @@ _SAFETY_HEADERS = [
 
 
 class Guard:
-    """Gives routes `owner`, which is None for a caller that sees all, and `header` by its name."""
+    """Gives routes `owner`, which is None for a caller that sees all, and `header` by its name.
+
+    A route that knows its job's id puts it under `job`, for the log.
+    """
 
     def __init__(
         self, api: FastAPI, submit: ASGIApp, settings: Settings, any_host: bool, logs: bool
     ) -> None:
         self.api, self._submit, self._any_host, self._logs = api, submit, any_host, logs
+        self._routes = {*api.openapi()["paths"], *_PUBLIC_PATHS}
         tokens = [*settings.api_tokens, (None, settings.api_token)]
         self._tokens = [(owner, t.encode(errors="surrogateescape")) for owner, t in tokens if t]
 
@@ -48,12 +51,24 @@ class Guard:
         scope["header"], scope["owner"] = headers, None
         app: ASGIApp = self._submit if (method, path) == ("POST", "/v1/jobs") else self.api
         app = (None if _is_public(path) else self._refusal(scope, headers)) or app
-        exchange = _Exchange(receive, send, is_arriving=method == "POST")
+        request_id = access_log.request_id(headers.get(b"x-request-id", ""))
+        exchange = _Exchange(receive, send, request_id, is_arriving=method == "POST")
         try:
             return await app(scope, exchange.receive, exchange.send)
+        except Exception:
+            if not exchange.status:  # The server's own answer would lack the request's id.
+                await Response(status_code=500)(scope, exchange.receive, exchange.send)
+            raise
         finally:
+            status = exchange.status or 500
+            metrics.count_request(method, self._route(path), status)
             if self._logs:
-                _log(scope, method, exchange.status, time.monotonic() - began)
+                access_log.log(scope, method, status, time.monotonic() - began, request_id)
+
+    def _route(self, path: str) -> str:
+        """One of a few names, whatever is asked for."""
+        route = path if path in self._routes else _JOB.sub("/v1/jobs/{id}", path)
+        return route if route in self._routes else "other"
 
     def admits(self, scope: Scope) -> bool:
         """Whether this request needs the right to call, and has it."""
@@ -87,8 +102,9 @@ class _Exchange:
     Closing on a sender would reset the connection, and it could not read why it was refused.
     """
 
-    def __init__(self, receive: Receive, send: Send, is_arriving: bool) -> None:
-        self._receive, self._send, self._is_arriving, self.status = receive, send, is_arriving, 500
+    def __init__(self, receive: Receive, send: Send, request_id: bytes, is_arriving: bool) -> None:
+        self._receive, self._send, self._is_arriving, self.status = receive, send, is_arriving, 0
+        self._id_header = (b"x-request-id", request_id)
 
     async def receive(self) -> Message:
         message = await self._receive()
@@ -97,7 +113,7 @@ class _Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
-            message["headers"] = [*message["headers"], *_SAFETY_HEADERS]
+            message["headers"] = [*message["headers"], self._id_header, *_SAFETY_HEADERS]
             self.status = message["status"]
         elif self._is_arriving and not message.get("more_body"):
             await self._send({**message, "more_body": True})
@@ -114,16 +130,6 @@ def _by_name(scope: Scope) -> dict[bytes, str]:
 
 def _is_public(path: str) -> bool:
     return path in _PUBLIC_PATHS or path.startswith(_PAGE_FILES)
-
-
-def _log(scope: Scope, method: str, status: int, seconds: float) -> None:
-    """Headers and the query string are left out, since they may hold a token or a user's data."""
-    address, path = (scope.get("client") or "-")[0], scope["raw_path"][:300].decode("latin-1")
-    terminal.notice(
-        f"{timestamp(datetime.now(UTC))} {address} {scope['owner'] or '-'} "
-        f"{method} {path} {status} {seconds * 1000:.1f} ms",
-        prefix="",
-    )
 
 
 @lru_cache(16)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -90,9 +91,11 @@ def as_array(texts: list[bytes]) -> list[bytes]:
     return [b"[", *[part for text in texts for part in (b", ", text)][1:], b"]"]
 
 
-def plain(block: VerdictBlock, positions: Indexes) -> Iterator[bytes]:
-    return map(b", ".join, jsonl.render(block, positions))
+@cache  # Verdicts are remembered along with what rendered them.
+def render_for(explain: bool, one_based: bool) -> Render[bytes]:
+    def render(block: VerdictBlock, positions: Indexes) -> Iterator[bytes]:
+        if explain:
+            return map(b", ".join, jsonl.render_explained(block, positions, one_based))
+        return map(b", ".join, jsonl.render(block, positions))
 
-
-def explained(block: VerdictBlock, positions: Indexes, one_based: bool) -> Iterator[bytes]:
-    return map(b", ".join, jsonl.render_explained(block, positions, one_based))
+    return render

@@ -12,9 +12,11 @@ from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
 from sudokuq.errors import BadInputError, SudokuqError
+from sudokuq_producer.gateway.schemas import header
 
 MEDIA_TYPE = "application/problem+json"
 STATUS_BY_CODE = {
+    "bad_request": 400,
     "unauthorized": 401,
     "forbidden": 403,
     "unknown_job": 404,
@@ -26,12 +28,15 @@ STATUS_BY_CODE = {
     "backlog_full": 429,
     "unavailable": 503,
 }
+_RETRY_AFTER = ("Retry-After", "2", "The seconds to wait before trying again.")
+#: Each with its name, its value and its meaning.
 _HEADERS = {
-    401: {"WWW-Authenticate": "Bearer"},
-    429: {"Retry-After": "2"},
-    503: {"Retry-After": "2"},
+    401: ("WWW-Authenticate", "Bearer", "How to send the token."),
+    429: _RETRY_AFTER,
+    503: _RETRY_AFTER,
 }
 _MEANINGS = {
+    400: "The request is not HTTP, or its head is too long",
     401: "The token is missing or wrong",
     403: "A browser sent this from another site, or the caller may not see this",
     404: "The job is unknown, expired or deleted",
@@ -59,9 +64,8 @@ def _body(status: int, code: str, detail: str) -> dict[str, object]:
 
 def problem(code: str, detail: str, status: int | None = None) -> Response:
     status = status or STATUS_BY_CODE[code]
-    return Response(
-        json.dumps(_body(status, code, detail)), status, _HEADERS.get(status), MEDIA_TYPE
-    )
+    headers = dict([_HEADERS[status][:2]]) if status in _HEADERS else None
+    return Response(json.dumps(_body(status, code, detail)), status, headers, MEDIA_TYPE)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -71,6 +75,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {
         status: {
             "description": _MEANINGS[status],
+            "headers": header(*_HEADERS[status][::2]) if status in _HEADERS else {},
             "content": {
                 MEDIA_TYPE: {
                     "schema": schema,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncGenerator, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
@@ -10,15 +11,15 @@ from fastapi.responses import PlainTextResponse
 
 from sudokuq import __version__
 from sudokuq.checking import parse_only
-from sudokuq.errors import BadInputError, ForbiddenError
+from sudokuq.errors import BadInputError, ForbiddenError, UnavailableError
+from sudokuq.formats.labels import parse_metadata
 from sudokuq.ledger.records import JobRecord
 from sudokuq.models import Job, ServiceStatus
 from sudokuq.reports import csv, jsonl
 from sudokuq.rules.options import reported_rules
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 from sudokuq.session import calls
-from sudokuq.session.batcher import deadline_in
-from sudokuq.session.results import ONCE_ENDED, Read, Render
+from sudokuq.session.results import Read, Render
 from sudokuq_producer.gateway import metrics
 from sudokuq_producer.gateway.answers import (
     LongAnswer,
@@ -29,8 +30,8 @@ from sudokuq_producer.gateway.answers import (
 )
 from sudokuq_producer.gateway.context import CurrentGateway, Gateway, JobId, Owner
 from sudokuq_producer.gateway.headers import negotiate
-from sudokuq_producer.gateway.limits import DOWNLOAD_MEMORY
-from sudokuq_producer.gateway.pages import Header, Pages, as_array, explained, plain
+from sudokuq_producer.gateway.limits import DOWNLOAD_MEMORY, LISTING_BYTES, LISTING_STEPS
+from sudokuq_producer.gateway.pages import Header, Pages, as_array, render_for
 from sudokuq_producer.gateway.problems import documented, problem
 from sudokuq_producer.gateway.schemas import (
     EVENT_EXAMPLE,
@@ -40,12 +41,14 @@ from sudokuq_producer.gateway.schemas import (
     EventsQuery,
     Jobs,
     JobsQuery,
+    JobWithVerdicts,
     SubmitQuery,
     VerdictPage,
     VerdictsQuery,
-    Wait,
+    WaitQuery,
     example,
 )
+from sudokuq_producer.gateway.waiting import waited_for
 
 router = APIRouter(tags=["jobs"])
 _A_JOB: dict[str, Any] = {
@@ -60,17 +63,14 @@ _FOR_SPREADSHEETS = _STREAMS | {
     "text/csv": (csv.header_for_spreadsheets, partial(csv.render_lines, for_spreadsheets=True))
 }
 _VARY = {"Vary": "Accept"}
-_EXAMPLES = {
-    "application/json": {
-        "example": {
-            "verdicts": [VERDICT_EXAMPLE],
-            "next": None,
-            "state": "done",
-            "rules": {"size": 9, "box": [3, 3], "variants": [], "regions": None},
-        }
-    },
-    "application/x-ndjson": {"example": json.dumps(VERDICT_EXAMPLE) + "\n"},
-    "text/csv": {"example": csv.header().decode() + "0,,,,valid,true,false,6,[],,,,,,\n"},
+_STATE_HEADER = {
+    "Sudokuq-Job-State": {"description": "As a stream starts.", "schema": {"type": "string"}}
+}
+_PAGE = {
+    "verdicts": [VERDICT_EXAMPLE],
+    "next": None,
+    "state": "done",
+    "rules": JOB_EXAMPLE["rules"],
 }
 service_router = APIRouter(tags=["service"])
 public_router = APIRouter(tags=["service"])
@@ -106,13 +106,20 @@ async def poll_many(
     _require_listing(gateway)
     for name in request.query_params.keys() - JobsQuery.model_fields.keys():
         raise BadInputError(f"a listing has no parameter {name[:40]!r}")
+    metadata = None if query.metadata is None else parse_metadata(query.metadata)
     wanted = calls.job_filter(
-        query.state, query.since, query.until, query.key, owner or query.owner
+        query.state, query.since, query.until, query.key, owner or query.owner, metadata
     )
     if query.owner not in (None, wanted.owner):
         return _page(gateway, b"jobs", [], None)
-    page = await next(calls.job_pages(gateway.session, wanted, query.cursor, query.limit))
-    return _page(gateway, b"jobs", map(job_json, page.jobs), page.next)
+    found, cursor = list[bytes](), query.cursor
+    for _ in range(LISTING_STEPS):
+        limit = query.limit - len(found)
+        jobs, cursor = await next(calls.job_pages(gateway.session, wanted, cursor, limit))
+        found += map(job_json, jobs)
+        if not cursor or len(jobs) == limit or sum(map(len, found)) >= LISTING_BYTES:
+            break
+    return _page(gateway, b"jobs", found, cursor)
 
 
 async def _polled(gateway: Gateway, owner: str | None, ids: list[str]) -> Response:
@@ -171,13 +178,15 @@ def _require_listing(gateway: Gateway) -> None:
         )
 
 
-@router.get("/v1/jobs/{id}", **_A_JOB)
+@router.get("/v1/jobs/{id}", response_model=JobWithVerdicts, responses=_A_JOB["responses"])
 async def poll(
-    gateway: CurrentGateway, job_id: JobId, wait: Annotated[Wait, Query()] = 0
+    gateway: CurrentGateway, request: Request, job_id: JobId, query: Annotated[WaitQuery, Query()]
 ) -> Response:
-    """The job. With `wait`, the answer is held until the job ends or the time is up."""
-    read = Read(gateway.session, job_id, seen=ONCE_ENDED, deadline=deadline_in(wait))
-    return _job(gateway, (await read).job)
+    """The job. With `wait`, the answer is held until it ends, and then has its `verdicts`."""
+    if "wait" not in request.query_params:
+        return _job(gateway, (await Read(gateway.session, job_id)).job)
+    job, answer = await waited_for(gateway, job_id, query, {}, is_small=False)
+    return answer or _job(gateway, job)
 
 
 @router.post("/v1/jobs/{id}/cancel", **_A_JOB)
@@ -201,7 +210,11 @@ async def delete(gateway: CurrentGateway, job_id: JobId) -> None:
 @router.get(
     "/v1/jobs/{id}/verdicts",
     response_model=VerdictPage,
-    responses={200: {"content": _EXAMPLES}, **documented(404, 406, 422, 429)},
+    # Listed here, the streams would blur a generated client's type, and get into its Accept.
+    responses={
+        200: {"headers": _STATE_HEADER, **example(_PAGE)},
+        **documented(404, 406, 422, 429),
+    },
 )
 async def verdicts(
     gateway: CurrentGateway,
@@ -218,7 +231,7 @@ async def verdicts(
     only, accept = parse_only(query.only or None), ",".join(request.headers.getlist("accept"))
     media_type = negotiate(accept, "application/json", list(_STREAMS))
     if media_type is None:
-        return problem("not_acceptable", f"accept one of {', '.join(_EXAMPLES)}")
+        return problem("not_acceptable", f"accept one of application/json, {', '.join(_STREAMS)}")
     if media_type in _STREAMS:
         job = (await Read(gateway.session, job_id)).job
         header, render = (_FOR_SPREADSHEETS if query.spreadsheet else _STREAMS)[media_type]
@@ -226,7 +239,7 @@ async def verdicts(
         headers = {"Sudokuq-Job-State": job.state, **_VARY}
         return LongAnswer(gateway.answers, DOWNLOAD_MEMORY, content, 200, headers, media_type)
     chunk, position = map(int, query.cursor.split("-"))
-    render = partial(explained, one_based=query.one_based) if query.explain else plain
+    render = render_for(query.explain, query.one_based)
     page = await Pages(gateway.session, job_id, only, render).page((chunk, position), query.limit)
     rest = {"next": page.next and f"{page.next[0]}-{page.next[1]}", "state": page.job.state}
     ending = b', %b, "rules": %b}' % (
@@ -263,13 +276,15 @@ async def status(gateway: CurrentGateway, owner: Owner) -> ServiceStatus:
     responses={200: {"content": {"text/plain": {"example": "sudokuq_workers 2.0\n"}}}},
 )
 async def prometheus_metrics(gateway: CurrentGateway, owner: Owner) -> Response:
-    """Read from Redis, so every gateway reports the same. They count all owners' jobs."""
+    """The figures from Redis, which count all owners' jobs, and this gateway's requests."""
     if owner is not None:
         raise ForbiddenError("the metrics count every owner's jobs, so they need SUDOKUQ_API_TOKEN")
-    service = await calls.totals(gateway.session)
-    if service.gap:  # To whoever graphs a counter, a part of it would look like a restart.
-        raise service.gap
-    return Response(metrics.render_metrics(service), media_type=metrics.MEDIA_TYPE)
+    service = None
+    with suppress(UnavailableError):
+        service = await calls.totals(gateway.session)
+    # To whoever graphs a counter, a part of it would look like a restart.
+    whole = None if service and service.gap else service
+    return Response(metrics.render_metrics(whole), media_type=metrics.MEDIA_TYPE)
 
 
 @public_router.get(

@@ -9,17 +9,20 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sudokuq.caching import BYTES_A_CHARACTER, cache_by_bytes
 from sudokuq.formats.labels import parse_metadata
 from sudokuq.formats.options import FORMATS, MAX_KEPT_FIELDS, InputOptions
-from sudokuq.ledger.records import STATES
-from sudokuq.models import Event, Job, Rules, Verdict, rule_options
+from sudokuq.models import Event, Job, JobState, Rules, Verdict, rule_options
 from sudokuq.rules.options import RuleOptions
 from sudokuq.rules.ruleset import VARIANTS, parse_box
 from sudokuq.settings import MAX_TTL_SECONDS
 from sudokuq_producer.gateway import limits
 
-Wait = Annotated[
-    float,
-    Field(ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end."),
+_Explain = Annotated[
+    bool,
+    Field(
+        description="Add `sentences` to each verdict, a board's own `rules`, `board` if it is "
+        "invalid, and `text` if it is malformed."
+    ),
 ]
+_OneBased = Annotated[bool, Field(description="Have `sentences` count from 1. Nothing else does.")]
 _Name = Annotated[str | None, Field(max_length=200)]
 REPEATABLE = ("variant", "variants", "ignore", "keep")
 BOARD = "53..7....6.........98" + "." * 60
@@ -42,6 +45,7 @@ JOB_EXAMPLE = {
     "key": None,
     "owner": None,
     "metadata": {"player": 7},
+    "traceparent": None,
 }
 EVENT_EXAMPLE = {
     "id": "evt_0b9c6f1e2d3a4b5c6d7e8f9a0b1c2d3e",
@@ -70,8 +74,15 @@ class _Query(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class SubmitQuery(_Query):
-    wait: Wait = 0
+class WaitQuery(BaseModel):
+    wait: float = Field(
+        0, ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end."
+    )
+    explain: _Explain = False
+    one_based: _OneBased = False
+
+
+class SubmitQuery(WaitQuery, _Query):
     ttl: float | None = Field(
         None, gt=0, le=MAX_TTL_SECONDS, description="Seconds to keep the finished job."
     )
@@ -134,11 +145,14 @@ class SubmitQuery(_Query):
 
 class JobsQuery(BaseModel):
     id: list[str] = Field([], max_length=limits.MAX_IDS_PER_POLL)
-    state: _Name = Field(None, description=f"One of {', '.join(STATES)}.")
+    state: JobState | None = None
     since: _Name = Field(None, description="Created from then on: a time, or an age such as 12h.")
     until: _Name = Field(None, description="Created before then.")
     key: str | None = None
     owner: _Name = None
+    metadata: str | None = Field(
+        None, description="A JSON object. Only jobs whose metadata has its keys and values."
+    )
     limit: int = Field(100, ge=1, le=limits.MAX_PAGE_JOBS)
     cursor: _Name = Field(None, description="A page's `next`.")
 
@@ -157,40 +171,12 @@ class VerdictsQuery(_Query):
     only: list[str] = Field(
         [], description="Any of valid, invalid, malformed, unchecked, unsolved."
     )
-    explain: bool = Field(
-        False,
-        description="Add `sentences`, a board's own `rules`, `board` if it is invalid, "
-        "and `text` if it is malformed.",
-    )
+    explain: _Explain = False
     spreadsheet: bool = Field(
         False,
         description="Start CSV with a byte order mark, and put `'` before an id such as 007.",
     )
-    one_based: bool = Field(False, description="Have `sentences` count from 1. Nothing else does.")
-
-
-class Submission(BaseModel):
-    """Boards to check. One that cannot be read gets a malformed verdict."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    boards: list[Any] = Field(
-        min_length=1,
-        description="Each a string, a list of rows, an f-puzzles puzzle, or an object: "
-        "board, and any of givens, rules, id and metadata.",
-    )
-    rules: Rules | str | None = Field(None, description="Or an f-puzzles puzzle, or its link.")
-    givens: list[Any] | None = Field(None, description="For each board, the puzzle it answers.")
-    ids: list[Any] | None = Field(
-        None, description="For each board, a name that comes back as text."
-    )
-    metadata: dict[str, Any] | None = Field(None, description="It comes back with the job.")
-
-
-class SubmittedJob(Job):
-    verdicts: list[Verdict] | None = Field(
-        None, description=f"If it ended in time, with at most {limits.MAX_INLINE_VERDICTS} boards."
-    )
+    one_based: _OneBased = False
 
 
 class Jobs(BaseModel):
@@ -203,24 +189,36 @@ class EventPage(BaseModel):
     next: str = Field(description="The `after` of the next request, also if this page is empty.")
 
 
+def _optional(description: str) -> Any:
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
 class ExplainedVerdict(Verdict):
-    board: list[str] | None = Field(None, description="The cells as written; empty text if empty.")
-    sentences: list[str] | None = Field(
-        None,
-        description="One per collision, changed given and violation; or why it is not solved.",
+    board: list[str] | None = _optional("The cells as written; empty text if empty.")
+    sentences: list[str] | None = _optional(
+        "One per collision, changed given and violation; or why it is not solved."
     )
-    rules: Rules | None = Field(
-        None, description="If they are not the job's; without its constraints."
+    rules: Rules | None = _optional("If they are not the job's; without its constraints.")
+
+
+class JobWithVerdicts(Job):
+    verdicts: list[ExplainedVerdict] | None = _optional(
+        f"After `wait`, if it has ended, with at most {limits.MAX_INLINE_VERDICTS} boards."
     )
 
 
 class VerdictPage(BaseModel):
     verdicts: list[ExplainedVerdict]
     next: str | None = Field(description="Null only when the job has ended and nothing is left.")
-    state: str = Field(
+    state: JobState = Field(
         description="The job's. If failed or cancelled, some boards have no verdict."
     )
     rules: Rules
+
+
+def header(name: str, meaning: str) -> dict[str, Any]:
+    """One that an answer always has."""
+    return {name: {"description": meaning, "required": True, "schema": {"type": "string"}}}
 
 
 def example(value: object) -> dict[str, Any]:

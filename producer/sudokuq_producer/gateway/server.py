@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from ipaddress import ip_address
 from multiprocessing.process import BaseProcess
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
@@ -23,6 +24,7 @@ from sudokuq.ledger.upkeep import refuse_wrong_url
 from sudokuq.settings import Settings
 from sudokuq_producer.gateway.app import create_app
 from sudokuq_producer.gateway.connections import Protocol
+from sudokuq_producer.gateway.metrics import SHARED_FOLDER
 from sudokuq_producer.gateway.middleware import Guard
 from sudokuq_producer.terminal import terminal
 
@@ -92,11 +94,12 @@ def _in_several_processes(config: uvicorn.Config, listener: socket.socket) -> No
     processes = Multiprocess(config, [listener])
     for number, handler in handlers.items():
         signal.signal(number, handler)
-    try:
-        processes.run()
-    finally:
-        processes.terminate_all()
-        processes.join_all()
+    with TemporaryDirectory(prefix="sudokuq-metrics-") as os.environ[SHARED_FOLDER]:
+        try:
+            processes.run()
+        finally:
+            processes.terminate_all()
+            processes.join_all()
 
 
 def _in_a_tuned_process(make_app: Callable[[], Guard]) -> Guard:

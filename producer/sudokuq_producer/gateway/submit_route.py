@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import ValidationError
@@ -12,37 +12,28 @@ from starlette.types import Receive, Scope, Send
 from sudokuq.boards import BoardStream
 from sudokuq.errors import BadInputError, SudokuqError
 from sudokuq.ledger.records import JobRecord
-from sudokuq.models import Job
-from sudokuq.session import results
-from sudokuq.session.batcher import deadline_in
-from sudokuq.session.chunking import SubmitOptions
+from sudokuq.session.chunking import SubmitOptions, read_traceparent
+from sudokuq.session.results import FEW_BOARDS
 from sudokuq.session.upload import submit_from_loop
 from sudokuq_producer.gateway import headers, limits
-from sudokuq_producer.gateway.answers import job_json, json_answer
+from sudokuq_producer.gateway.answers import job_json
 from sudokuq_producer.gateway.bodies import admitted, first_piece, short_submission
 from sudokuq_producer.gateway.context import CurrentGateway, Gateway
 from sudokuq_producer.gateway.files import Order
-from sudokuq_producer.gateway.pages import Pages, as_array, plain
 from sudokuq_producer.gateway.problems import bad_parameter, documented, problem_of
 from sudokuq_producer.gateway.schemas import (
-    BOARD,
     JOB_EXAMPLE,
     REPEATABLE,
     VERDICT_EXAMPLE,
+    JobWithVerdicts,
     SubmitQuery,
-    SubmittedJob,
     example,
+    header,
 )
+from sudokuq_producer.gateway.waiting import waited_for
 
 _SHORT_QUERY_BYTES = 4096
-_BODIES: dict[str, Any] = {
-    "application/json": {
-        "schema": {"$ref": "#/components/schemas/Submission"},
-        "example": {"boards": [BOARD], "rules": {"variants": ["diagonal"]}, "ids": ["first"]},
-    },
-    "text/plain": {"schema": {"type": "string"}, "example": f"{BOARD}\n{BOARD}\n"},
-    "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
-}
+_LOCATION = header("Location", "The job's path.")
 
 
 router = APIRouter(tags=["jobs"])
@@ -51,46 +42,50 @@ router = APIRouter(tags=["jobs"])
 @router.post(
     "/v1/jobs",
     status_code=202,
-    response_model=Job,
     responses={
         200: {
-            "model": SubmittedJob,
+            "model": JobWithVerdicts,
             "description": "The job ended within `wait`",
+            "headers": _LOCATION,
             **example(JOB_EXAMPLE | {"verdicts": [VERDICT_EXAMPLE]}),
         },
-        202: {"description": "Accepted; see Location", **example(JOB_EXAMPLE)},
+        202: {
+            "model": JobWithVerdicts,
+            "description": "Accepted; poll for its verdicts",
+            "headers": _LOCATION,
+            **example(JOB_EXAMPLE),
+        },
         **documented(413, 422, 429),
     },
-    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
 )
 async def submit(
     gateway: CurrentGateway,
     request: Request,
     query: Annotated[SubmitQuery, Query()],
     idempotency_key: Annotated[str | None, Header()] = None,
+    traceparent: Annotated[str | None, Header(description="W3C's. Webhooks pass it on.")] = None,
 ) -> Response:
     """Submit boards as JSON, or a file in any input format with its options as parameters."""
     key = idempotency_key and headers.idempotency_key(idempotency_key)
-    job, verdicts = await _accepted(gateway, request, query, key), None
-    prefix = headers.path_prefix(request.scope["header"].get(b"x-forwarded-prefix", ""))
-    place = {"Location": f"{prefix}/v1/jobs/{job.id}"}
+    trace = traceparent and read_traceparent(traceparent)  # Its standard says to ignore a bad one.
+    owner, metadata = request.scope["owner"], query.encoded_metadata
+    options = SubmitOptions(key, query.ttl, limits.ROOM_SECONDS, owner, metadata, trace or None)
+    job, answer = await _accepted(gateway, request, query, options), None
+    request.scope["job"] = job.id
+    place = {"Location": f"{headers.path_prefix(request.scope)}/v1/jobs/{job.id}"}
     if query.wait:
         with suppress(SudokuqError):  # The job is accepted, so its id must get through.
-            job, verdicts = await _waited_for(gateway, job, query.wait)
-            if job.ended:
-                content = [job_json(job)]
-                if verdicts is not None:
-                    content = [content[0][:-1], b',"verdicts":', *as_array(verdicts), b"}"]
-                return json_answer(gateway.answers, content, 200, place)
-    return Response(job_json(job), 202, place, "application/json")
+            job, answer = await waited_for(gateway, job.id, query, place, job.total <= FEW_BOARDS)
+    return answer or Response(job_json(job), 202, place, "application/json")
 
 
 async def plain_submit(gateway: Gateway, scope: Scope, receive: Receive, send: Send) -> None:
     """The same as a plain ASGI app. FastAPI's routing and parameters cost more than a job does."""
     try:
-        text, key = scope["query_string"], scope["header"].get(b"idempotency-key")
+        text, given = scope["query_string"], scope["header"].get
         query = _short_query(text) if len(text) <= _SHORT_QUERY_BYTES else _long_query(text)
-        response = await submit(gateway, Request(scope, receive), query, key)
+        key, trace = given(b"idempotency-key"), given(b"traceparent")
+        response = await submit(gateway, Request(scope, receive), query, key, trace)
     except SudokuqError as error:
         response = problem_of(error)
     await response(scope, receive, send)
@@ -110,23 +105,23 @@ _short_query, _long_query = lru_cache(32)(_query), lru_cache(4)(_query)
 
 
 async def _accepted(
-    gateway: Gateway, request: Request, query: SubmitQuery, key: str | None
+    gateway: Gateway, request: Request, query: SubmitQuery, options: SubmitOptions
 ) -> JobRecord:
-    givens, owner = query.givens.encode(), request.scope["owner"]
+    givens = query.givens.encode()
     if givens and query.givens_length:
         raise BadInputError("give the puzzles in the body or as a query parameter, not both")
     length = len(givens) or query.givens_length
-    order = Order(query.job_rules, query.input_options, gateway.max_body_bytes, length)
-    options = SubmitOptions(key, query.ttl, limits.ROOM_SECONDS, owner, query.encoded_metadata)
+    has_metadata = query.metadata is not None
+    order = Order(
+        query.job_rules, query.input_options, gateway.max_body_bytes, length, has_metadata
+    )
 
     def with_metadata(stream: BoardStream) -> BoardStream:
-        if stream.metadata and options.metadata:
-            raise BadInputError("give the metadata in the body or as a query parameter, not both")
         options.metadata = options.metadata or stream.metadata
         return stream
 
     arrival = await first_piece(request, gateway.max_body_bytes)
-    if short := short_submission(arrival, order):
+    if short := short_submission(request, arrival, order):
         return await submit_from_loop(gateway.session, partial(with_metadata, short), options, True)
     async with admitted(gateway, request, arrival, order, givens) as body:
         if body.length > limits.UPLOAD_BYTES:
@@ -134,18 +129,3 @@ async def _accepted(
         return await submit_from_loop(
             gateway.session, lambda: with_metadata(body.boards()), options, False
         )
-
-
-async def _waited_for(
-    gateway: Gateway, job: JobRecord, seconds: float
-) -> tuple[JobRecord, list[bytes] | None]:
-    """The job, with its verdicts if it has ended and they are few."""
-    session, is_small = gateway.session, job.total <= results.FEW_BOARDS
-    read = results.Read(session, job.id, range(is_small), results.ONCE_ENDED, deadline_in(seconds))
-    job, chunks, _ = await read
-    if not job.ended or job.total > limits.MAX_INLINE_VERDICTS:
-        return job, None
-    if len(chunks) == job.chunks and results.is_quick_to_render(job, chunks[0]):
-        return job, list(results.rendered(job, chunks[0], plain))
-    page = await Pages(session, job.id, None, plain).page((0, 0), job.total)
-    return job, None if page.next else page.texts
