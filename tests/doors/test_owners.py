@@ -9,6 +9,7 @@ import pytest
 from sudokuq import SudokuqError
 from sudokuq.ledger import notifiers
 from sudokuq.settings import Settings
+from tests.doors.test_first_hour import TRACE
 from tests.ledger.by_hand import claim, expire_leases, sweep
 from tests.support.boards import VALID
 from tests.support.deployment import Deployment, json_lines
@@ -161,7 +162,7 @@ def test_metadata_in_the_body_or_the_query_string(http):
 def test_the_commands_list_and_print_events(deploy):
     here = deploy()
     options = ("--metadata", '{"name": "é\\u001b[31m", "n": 7}', "--key", "k", "--owner", "ann")
-    job_id = here.run("submit", VALID, *options).stdout.strip()
+    job_id = here.run("submit", VALID, *options, "--traceparent", TRACE).stdout.strip()
     other = here.client.cancel(here.client.submit([VALID]).id)
     line = here.run("list", "--owner", "ann", "--since", "12h").stdout
     assert line == here.run("status", job_id).stdout
@@ -174,5 +175,6 @@ def test_the_commands_list_and_print_events(deploy):
     following = here.popen("events", "--follow", "--after", event["cursor"])
     here.client.cancel(job_id)
     assert json.loads(following.stdout.readline())["data"]["id"] == job_id
+    assert here.client.job(job_id).traceparent == TRACE
     refused = here.run("submit", VALID, "--redis", "memory://")
     assert (refused.returncode, "one Python process" in refused.stderr) == (2, True)

@@ -47,6 +47,7 @@ def check(**options: Any) -> Exit:
 @click.option("--ttl", type=Seconds(0), metavar="S", help="Keep the finished job for S seconds.")
 @click.option("--metadata", metavar="JSON", help="An object that comes back with the job.")
 @click.option("--owner", metavar="NAME", help="Whose job it is. Each owner has keys of its own.")
+@click.option("--traceparent", metavar="T", help="A W3C header, for the job's events and webhooks.")
 @input_options
 @output_options
 @redis_option
@@ -58,6 +59,7 @@ def submit(
     ttl: float | None,
     metadata: str | None,
     owner: str | None,
+    traceparent: str | None,
     **options: Any,
 ) -> Exit:
     """Queue boards as a job, and print its id.
@@ -77,8 +79,9 @@ def submit(
         terminal.notice("without --wait, submit prints only the job id and ignores output options")
     shown, settings = take_output_options(options), current_settings()
     encoded = None if metadata is None else parse_metadata(metadata)
-    patience: dict[str, Any] = {} if timeout is None else {"timeout": timeout}
-    submit_options = SubmitOptions(key, ttl, owner=owner, metadata=encoded, **patience)
+    submit_options = SubmitOptions(key, ttl, owner=owner, metadata=encoded, traceparent=traceparent)
+    if timeout is not None:
+        submit_options.timeout = timeout
     stream = open_inputs("submitting", **options)
     with ExitStack() as resources:
         if local:
