@@ -195,6 +195,7 @@ class AsyncClient(_Front):
     async def close(self) -> None:
         """Close the connections. Jobs go on."""
         (session := self._core.in_this_process()).close()
+        session.rendering.shutdown(wait=False)
         await asyncio.to_thread(session.uploading.shutdown)  # One that stops removes its chunks.
 
     async def submit(

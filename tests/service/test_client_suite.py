@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from fakeredis import FakeServer
 
 from sudokuq import AsyncClient, Client, SudokuqError, read_boards, validate, validate_many
 from tests.support.boards import INVALID, SOLVED, VALID, generate
@@ -226,27 +227,27 @@ def test_the_async_client_has_the_same_and_shares_the_service(url, client, owner
     assert client.status().workers >= 1
 
 
-def test_each_memory_url_is_a_service_of_its_own_and_leaves_no_worker_behind():
-    before = set(threading.enumerate())  # Other tests' clients may still await the collector.
-    with Client("memory://one") as one, Client("memory://two") as two:
-        job = one.wait(one.submit([VALID]).id)
-        assert (two.jobs([job.id]), one.status().warnings) == ([None], [])
-    assert Client("memory://one").job(job.id) == job
-    gc.collect()
-    workers = {thread for thread in threading.enumerate() if thread.name == "sudokuq-memory"}
-    eventually(lambda: not any(thread.is_alive() for thread in workers - before))
+def test_each_memory_url_is_a_service_of_its_own_and_keeps_only_its_jobs():
+    async def closed_but_kept(url):
+        async with AsyncClient(url) as client:
+            await client.validate({"board": INVALID, "id": "long" * 100})  # Rendered in a thread.
+            return client
 
+    def servers():
+        gc.collect()  # Connections become garbage only once their threads have ended.
+        return {found for found in gc.get_objects() if type(found) is FakeServer}
 
-def test_a_memory_client_that_is_never_closed_leaves_no_thread():
-    before = set(threading.enumerate())
-    client = Client("memory://dropped")
-    client.wait(client.submit([VALID]).id)
-    started = set(threading.enumerate()) - before
-    assert started
-    del client
-
-    def ended():
-        gc.collect()  # Its connections become garbage only once its threads have ended.
-        return not any(thread.is_alive() for thread in started)
-
-    eventually(ended)
+    # Other tests' clients may still await the collector.
+    threads, earlier = set(threading.enumerate()), servers()
+    with Client("memory://one") as one:
+        job = one.wait(one.submit([VALID], key="k"))
+        dropped = Client("memory://two")
+        assert (dropped.jobs([job]), one.status().warnings) == ([None], [])
+        assert dropped.wait(dropped.submit([INVALID], key="k")).invalid == 1
+    kept = asyncio.run(closed_but_kept("memory://three"))
+    assert servers() - earlier
+    del dropped
+    eventually(lambda: servers() <= earlier and set(threading.enumerate()) <= threads)
+    with one:
+        assert one.submit([VALID], key="k") == job
+    assert asyncio.run(kept.status()).workers == 1

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import count
 from socketserver import StreamRequestHandler
 from typing import Any
+from weakref import WeakValueDictionary
 
 from redis import ConnectionPool
 from redis.connection import UnixDomainSocketConnection
@@ -21,7 +22,10 @@ from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.partitions import Turn
 from sudokuq.settings import Settings
 
-_servers: dict[tuple[int, str], Any] = {}
+# By process and URL. A server, with its Lua interpreter, goes after its last connection, and
+# the next one takes over its keys.
+_servers = WeakValueDictionary[tuple[int, str], Any]()
+_keys: dict[tuple[int, str], Any] = {}
 _making = threading.Lock()
 _numbers = count()
 _POLL_SECONDS = 0.25
@@ -69,22 +73,27 @@ def fake_server(port: int = 0) -> Any:
     return server
 
 
+def _server_at(url: str) -> Any:
+    with _making:
+        if (server := _servers.get(place := (os.getpid(), url))) is None:
+            server = _servers[place] = fake_server()
+            server.socket.close()
+            (keys := server.fake_server.dbs[0]).update(_keys.get(place, ()))
+            _keys[place] = keys
+        return server
+
+
+class _Connection(UnixDomainSocketConnection, MasterConnection):
+    def _connect(self) -> socket.socket:
+        server, (ours, theirs) = _server_at(self.path), socket.socketpair()
+        ours.settimeout(self.socket_timeout)
+        server.process_request(theirs, (self.path, next(_numbers)))
+        return ours
+
+
 def memory_pool(url: str, **options: Any) -> ConnectionPool:
     """Connections to this process's server for the URL, each over a pair of sockets."""
-    with _making:
-        if (place := (os.getpid(), url)) not in _servers:
-            _servers[place] = fake_server()
-            _servers[place].socket.close()
-    server = _servers[place]
-
-    class Connection(UnixDomainSocketConnection, MasterConnection):
-        def _connect(self) -> socket.socket:
-            ours, theirs = socket.socketpair()
-            ours.settimeout(self.socket_timeout)
-            server.process_request(theirs, (url, next(_numbers)))
-            return ours
-
-    return ConnectionPool(Connection, path=url, **options)
+    return ConnectionPool(_Connection, path=url, **options)
 
 
 class InMemoryWorker:
