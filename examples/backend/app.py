@@ -25,12 +25,12 @@ class Answer(BaseModel):
     board: str
 
 
-def create_app(client, secret):
+def create_app(client: AsyncClient, secret: str) -> FastAPI:
     app, webhook = FastAPI(), Webhook(secret)
-    results = {}
+    results: dict[int, dict[int, bool]] = {}
 
     @app.post("/answers", status_code=202)
-    async def submit(answer: Answer):
+    async def submit(answer: Answer) -> dict[str, str]:
         job = await client.submit(
             [answer.board],
             givens=[PUZZLE],
@@ -41,7 +41,7 @@ def create_app(client, secret):
         return {"job": job.id}
 
     @app.post("/verdicts", status_code=204)
-    async def receive(request: Request):
+    async def receive(request: Request) -> None:
         try:
             event = webhook.verify(await request.body(), dict(request.headers))
         except (WebhookVerificationError, ValueError):
@@ -53,11 +53,11 @@ def create_app(client, secret):
             attempts[job["metadata"]["attempt"]] = job["solved"] == 1
 
     @app.get("/players/{player}")
-    async def solved_by_attempt(player: int):
+    async def solved_by_attempt(player: int) -> dict[int, bool]:
         return results.get(player, {})
 
     return app
 
 
-def from_env():
+def from_env() -> FastAPI:
     return create_app(AsyncClient(), os.environ["SUDOKUQ_WEBHOOK_SECRET"])

@@ -1,7 +1,9 @@
 """The back end's own test, with no server and no worker: `pytest examples/backend`."""
 
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from uuid import uuid4
 
 import pytest
 from app import OWNER, create_app
@@ -15,17 +17,17 @@ SOLUTION = "1234341221434321"
 
 
 @pytest.fixture
-def url(request):
-    return f"memory://{request.node.name}"
+def url() -> str:
+    return f"memory://{uuid4()}"
 
 
 @pytest.fixture
-def web(url):
+def web(url: str) -> Iterator[TestClient]:
     with TestClient(create_app(AsyncClient(url), SECRET)) as web:
         yield web
 
 
-def play_the_notifier(url, web, job_id, secret):
+def play_the_notifier(url: str, web: TestClient, job_id: str, secret: str) -> int:
     with Client(url) as client:
         verdicts = [verdict.model_dump(mode="json") for verdict in client.verdicts(job_id)]
         (event,) = [e for e in client.events(owner=OWNER, timeout=0) if e.data.id == job_id]
@@ -40,13 +42,12 @@ def play_the_notifier(url, web, job_id, secret):
     return web.post("/verdicts", content=body, headers=headers).status_code
 
 
-def answer(web, attempt, board):
-    return web.post("/answers", json={"player": 7, "attempt": attempt, "board": board}).json()[
-        "job"
-    ]
+def answer(web: TestClient, attempt: int, board: str) -> str:
+    response = web.post("/answers", json={"player": 7, "attempt": attempt, "board": board})
+    return str(response.json()["job"])
 
 
-def test_a_player_learns_which_attempt_solved_the_puzzle(url, web):
+def test_a_player_learns_which_attempt_solved_the_puzzle(url: str, web: TestClient) -> None:
     for attempt, board in enumerate([SOLUTION.replace("4", "1"), SOLUTION]):
         job_id = answer(web, attempt, board)
         assert answer(web, attempt, board) == job_id
@@ -54,6 +55,6 @@ def test_a_player_learns_which_attempt_solved_the_puzzle(url, web):
     assert web.get("/players/7").json() == {"0": False, "1": True}
 
 
-def test_a_forged_verdict_is_refused(url, web):
+def test_a_forged_verdict_is_refused(url: str, web: TestClient) -> None:
     assert play_the_notifier(url, web, answer(web, 0, SOLUTION), "whsec_" + "Zm9yZ2Vk" * 4) == 401
     assert web.get("/players/7").json() == {}

@@ -1,8 +1,9 @@
 """The README's and the docs' examples, run as they are printed.
 
 A `console` block is run, and must print what it shows; `...` stands for anything. A `python`
-block is run. A block headed by an HTML comment that names a file is written to that file
-instead. `sh` blocks need Docker, a cluster or a terminal of their own, and are not run here.
+block is run, by pytest if it defines tests. A block headed by an HTML comment that names a file is
+written to that file instead. `sh` blocks need Docker, a cluster or a terminal of their own, and are
+not run here.
 """
 
 import doctest
@@ -31,6 +32,11 @@ def test_examples(service, tmp_path, page):
     for name, language, code in BLOCK.findall(page.read_text()):
         if name:
             (tmp_path / name).write_text(code)
+        elif language == "python" and "def test_" in code:
+            (tmp_path / "test_example.py").write_text(code)
+            env = service.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+            done = run(sys.executable, "-m", "pytest", "test_example.py", cwd=tmp_path, env=env)
+            assert done.returncode == 0, done.stdout
         elif language == "python":
             done = run(sys.executable, "-c", code, **options)
             assert done.returncode == 0, done.stderr
