@@ -33,7 +33,7 @@ from sudokuq.models import (
 )
 from sudokuq.reports import jsonl
 from sudokuq.session import Session, calls, in_thread, results, upload
-from sudokuq.session.batcher import deadline_in
+from sudokuq.session.batcher import GRACE_SECONDS, cut_off, cutoff, deadline_in
 from sudokuq.session.calls import Time, job_filter
 from sudokuq.session.chunking import SubmitOptions, encoded
 from sudokuq.session.results import ONCE_ENDED, Read
@@ -114,8 +114,12 @@ class Client(_Front):
         """`sudokuq.validate`, as a job of one board. `timeout` is for the whole call."""
         deadline = deadline_in(timeout)
         one = _one_board(board, rules, givens, extract, givens_field, ignore, timeout)
-        job = upload.submit(self._session, *one)
-        (verdict,) = self.verdicts(job.id, timeout=deadline - time.monotonic())
+        before = cutoff.set(deadline + GRACE_SECONDS)
+        try:
+            job = upload.submit(self._session, *one)
+            (verdict,) = self.verdicts(job.id, timeout=deadline - time.monotonic())
+        finally:
+            cutoff.reset(before)
         return verdict
 
     def job(self, job_id: str | Job) -> Job:
@@ -236,8 +240,13 @@ class AsyncClient(_Front):
         """`sudokuq.validate`, as a job of one board. `timeout` is for the whole call."""
         deadline = deadline_in(timeout)
         one = _one_board(board, rules, givens, extract, givens_field, ignore, timeout)
-        job = await upload.submit_from_loop(self._session, *one)
-        (verdict,) = [v async for v in self.verdicts(job.id, timeout=deadline - time.monotonic())]
+        try:
+            async with asyncio.timeout(None if timeout is None else timeout + GRACE_SECONDS):
+                job = await upload.submit_from_loop(self._session, *one)
+                found = self.verdicts(job.id, timeout=deadline - time.monotonic())
+                (verdict,) = [verdict async for verdict in found]
+        except TimeoutError:
+            raise cut_off() from None
         return verdict
 
     async def job(self, job_id: str | Job) -> Job:

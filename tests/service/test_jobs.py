@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import os
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sudokuq import AsyncClient, SudokuqError, WaitTimeoutError, read_boards, validate_many
+from sudokuq import AsyncClient, Client, SudokuqError, WaitTimeoutError, read_boards, validate_many
 from sudokuq.session import results
 from tests.support import reference
 from tests.support.boards import EXAMPLES, INVALID, SOLVED, VALID, as_lines, as_text, generate
@@ -88,10 +89,20 @@ def test_a_later_worker_finishes_what_waited(deploy, caplog):
 def test_validate_has_one_timeout_for_the_submit_and_the_verdict(deploy, monkeypatch):
     client, follow, left = deploy().client, results.follow, []
     monkeypatch.setattr(results, "follow", lambda *given: left.append(given[2]) or follow(*given))
+    monkeypatch.setattr("sudokuq.client.GRACE_SECONDS", 30)  # However slow the machine is.
     with pytest.raises(WaitTimeoutError) as error:
         client.validate(VALID, timeout=0.05)
     assert left[0] < 0.05
     assert next(client.list_jobs()).id in str(error.value)
+
+
+def test_validate_keeps_its_timeout_while_redis_is_silent():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"redis://127.0.0.1:{silent.getsockname()[1]}"
+        with Client(url) as client, pytest.raises(WaitTimeoutError):
+            client.validate(VALID, timeout=0.01)
+        with pytest.raises(WaitTimeoutError):
+            asyncio.run(AsyncClient(url).validate({"board": VALID}, timeout=0.01))
 
 
 def test_the_celery_command_is_the_same_worker(deploy):

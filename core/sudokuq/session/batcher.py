@@ -11,13 +11,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from copy import copy
 from functools import partial
 from math import inf
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
-from sudokuq.errors import ClosedError, RedisAwayError, ReplyLostError, UnavailableError
+from sudokuq.errors import (
+    ClosedError,
+    RedisAwayError,
+    ReplyLostError,
+    UnavailableError,
+    WaitTimeoutError,
+)
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.server import MAX_CONNECTIONS
 
@@ -33,7 +40,13 @@ _TICK_SECONDS = 0.005
 _MOST_POSTED = 24
 # On Windows, Ctrl-C cannot end a wait. Elsewhere a timer would only cost time.
 _LONGEST_BLOCK_SECONDS = 1 if os.name == "nt" else None
+# A silent Redis can hold up a call for this long.
+_LONGEST_CALL_SECONDS = 10
+# A request's last try is at its deadline, and gives a better error if Redis answers that soon.
+GRACE_SECONDS = 0.2
 _PENDING: Any = object()
+#: When `result()` gives up, even in the middle of a call. A deadline only ends the retries.
+cutoff = ContextVar("cutoff", default=inf)
 
 
 def deadline_in(seconds: float | None) -> float:
@@ -105,11 +118,16 @@ class Request(Generic[T]):
         if self._outcome is _PENDING:
             finished: SimpleQueue[None] = SimpleQueue()
             self._wake = partial(finished.put, None)
+            end = cutoff.get()
+            step = _LONGEST_BLOCK_SECONDS if end == inf else GRACE_SECONDS / 4
             try:
-                self.batcher.add(self, may_block=True)
+                self.batcher.add(self, may_block=end - time.monotonic() > _LONGEST_CALL_SECONDS)
                 while self._outcome is _PENDING:
-                    with suppress(Empty):
-                        finished.get(timeout=_LONGEST_BLOCK_SECONDS)
+                    try:
+                        finished.get(timeout=step)
+                    except Empty:
+                        if time.monotonic() > end:
+                            self.finish(cut_off())
             except BaseException:
                 self.finish(ClosedError("its caller has left"))
                 raise
@@ -355,6 +373,10 @@ def _prepared(batch: list[Request[Any]]) -> list[Request[Any]]:
             except Exception as error:
                 request.finish(error)
     return [request for request in batch if request._outcome is _PENDING]
+
+
+def cut_off() -> WaitTimeoutError:
+    return WaitTimeoutError("Redis did not answer within the timeout; an accepted job goes on")
 
 
 def closed() -> ClosedError:
