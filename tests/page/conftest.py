@@ -11,7 +11,9 @@ PATIENCE_MS = 90_000
 def browser(program):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+        # The whole of Chromium would draw a window for each test, at twice the cost.
+        path = program("chromium-headless-shell")
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture
