@@ -34,6 +34,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    gc.set_threshold(100_000)  # The collector would look through millions of small objects.
     if not config.option.no_fork:
         forking.enable()
 
@@ -49,14 +50,24 @@ def pytest_collection_modifyitems(config, items):
             # By the name, so that tests with the same cases do not all keep the same ones.
             if (seen[item.function] + crc32(item.originalname.encode())) % sample.args[0]:
                 item.add_marker(sample.kwargs.get("rest", "matrix"))
-    # Tests of real processes mostly wait. They go first, so that no core is idle at the end.
-    items.sort(key=lambda item: "deploy" not in item.fixturenames)
+    items.sort(key=_places(items).get)
+
+
+def _places(items):
+    """So that no core is idle: tests that mostly wait are spread among those that only compute.
+
+    The others go first and stay together, since they share browsers and servers.
+    """
+    places = dict.fromkeys(items, 0)
+    # A long wait must not be the last thing to end.
+    for folders, span in ((["faults"], 0.7), (["formats", "unit"], 1)):
+        group = [item for item in items if item.path.parent.name in folders]
+        places |= {item: span * at / len(group) for at, item in enumerate(group, 1)}
+    return places
 
 
 def pytest_collection_finish():
-    """The tests make millions of small objects, and the collector would look through them all."""
     gc.freeze()
-    gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(wrapper=True)

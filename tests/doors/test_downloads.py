@@ -73,6 +73,7 @@ def test_downloads_that_wait_out_an_outage_hold_up_no_page(own_redis, deploy, ru
         assert list(counts) == [45] * len(stalled)
 
 
+@pytest.mark.slow
 def test_a_silent_reader_is_cut_off_but_not_one_that_waits_for_a_worker(service, deploy, run_first):
     idle, variables = deploy(), run_first(IMPATIENT)
     waiting_at, http = idle.gateway(**variables), service.gateway(**variables)

@@ -134,6 +134,7 @@ VALUES = st.recursive(
 
 
 @given(st.dictionaries(TEXTS, VALUES), st.sampled_from([None, 1]), st.integers(8, 40), st.data())
+@pytest.mark.slow
 def test_long_json_agrees_with_json_whole_and_damaged(members, indent, slice_bytes, data):
     text = json.dumps(members, indent=indent)
     at = data.draw(st.integers(1, len(text) - 1))

@@ -145,6 +145,7 @@ def test_a_sample_has_only_a_few_records_with_large_rules():
     assert 0 < len(Sample(frames, InputOptions(), NO_RULES).records) < 10
 
 
+@pytest.mark.slow
 def test_a_first_row_that_is_longer_than_the_sample_is_read(tmp_path):
     (path := tmp_path / "long.csv").write_text(f"board,note\n{SOLVED},{'a' * ((1 << 20) - 85)}\n")
     assert validate_many(read_boards(path)).valid.tolist() == [True]

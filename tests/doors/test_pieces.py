@@ -26,7 +26,7 @@ MANY_UNITS = ["diagonal", "disjoint", "anti-knight", "anti-king"]
     ],
     ids=["variants", "collisions", "ids", "givens", "shared constraints", "own constraints"],
 )
-@pytest.mark.sample(5, rest="slow")
+@pytest.mark.sample(12, rest="slow")
 def test_pieces_are_bounded_in_bytes(report, boards, variants, more):
     rules = RuleOptions.checked(None, None, variants, None)
     blocks = check_stream(stream_of(boards, rules, **more))

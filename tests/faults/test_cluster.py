@@ -22,12 +22,12 @@ from tests.support.tls import as_options
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server_program(program, pytestconfig):
     return program(pytestconfig.option.cluster or "redis-server")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def cluster(server_program, tmp_path_factory):
     with RedisCluster(tmp_path_factory.mktemp("cluster"), program=server_program) as shared:
         yield shared

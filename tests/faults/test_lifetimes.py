@@ -86,6 +86,7 @@ def round_trip():
 
 
 @pytest.mark.parametrize("request_", [round_trip, lambda: asyncio.run(awaited_round_trip())])
+@pytest.mark.sample(2, rest="slow")
 def test_a_client_that_is_dropped_leaves_no_thread_and_no_connection(service, request_):
     process, threads = psutil.Process(), set(threading.enumerate())
     gc.collect()

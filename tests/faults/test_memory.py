@@ -29,7 +29,7 @@ def ones(count, size=9):
         pytest.param(ones(2), HEAVY, 4, id="small jobs"),
     ],
 )
-@pytest.mark.sample(2, rest="slow")
+@pytest.mark.sample(4, rest="slow")
 def test_verdicts_do_not_push_redis_past_its_limit(own_redis, deploy, boards, rules, megabytes):
     deployment = deploy(own_redis("--maxmemory", f"{megabytes}mb"))
     client, jobs = deployment.client, []
@@ -44,11 +44,18 @@ def test_verdicts_do_not_push_redis_past_its_limit(own_redis, deploy, boards, ru
 
 
 @pytest.mark.parametrize(
-    ("boards", "rules", "allowed"),
-    [(generate(200_000), None, 16), (ones(100_000), HEAVY, 52), (ones(10_000, 16), None, 320)],
+    ("make", "count", "size", "rules", "allowed"),
+    [
+        (generate, 200_000, 9, None, 16),
+        (ones, 100_000, 9, HEAVY, 52),
+        (ones, 10_000, 16, None, 320),
+    ],
 )
-def test_the_operating_pages_bytes_a_board_are_enough(own_redis, deploy, boards, rules, allowed):
-    deployment = deploy(own_redis())
+@pytest.mark.sample(3, rest="slow")
+def test_the_operating_pages_bytes_a_board_are_enough(
+    own_redis, deploy, make, count, size, rules, allowed
+):
+    deployment, boards = deploy(own_redis()), make(count, size)
     deployment.worker()
     deployment.client.wait(deployment.client.submit(boards, rules=rules).id, timeout=60)
     used = sum(map(deployment.redis.admin.memory_usage, deployment.job_keys()))

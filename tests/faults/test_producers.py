@@ -37,6 +37,7 @@ def test_half_an_upload_is_removed(deploy, ending):
     assert deployment.client.submit([VALID], key="k").total == 1
 
 
+@pytest.mark.slow
 def test_a_slow_producer_is_not_taken_for_dead(deploy):
     deployment = deploy(lease=1, max_backlog_mb=1)
     deployment.worker()
@@ -60,6 +61,7 @@ def test_a_producer_that_was_dropped_is_told(deploy):
     assert deployment.job_keys() == []
 
 
+@pytest.mark.slow
 def test_producers_wait_for_room_and_small_jobs_keep_theirs(deploy, caplog):
     deployment, boards = deploy(lease=1, max_backlog_mb=1), generate(100_000)
     client = deployment.client

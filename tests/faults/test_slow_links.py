@@ -38,6 +38,7 @@ def test_at_100_kb_a_second_a_job_finishes_with_nothing_sent_again(slowly, tmp_p
     assert proxy.down.carried < 1.9 * 41 * len(BOARDS)
 
 
+@pytest.mark.slow
 def test_eight_processes_share_a_thin_link(own_redis, deploy, resources):
     deployment = deploy(own_redis(), max_attempts=1)
     proxy = resources.enter_context(LossyProxy(deployment.redis.port, 500_000, delay=0.02))
@@ -54,6 +55,7 @@ def test_a_slow_upload_needs_no_right_to_look_at_other_connections(slowly):
 
 
 @pytest.mark.parametrize("fault", ["freezes", "is replaced", "hears no more"])
+@pytest.mark.sample(3, rest="slow")
 def test_a_slow_upload_still_notices_that_its_server_is_gone(slowly, own_redis, fault):
     deployment, proxy = slowly(100_000, "?socket_timeout=1")
     deployment.client.submit([VALID])

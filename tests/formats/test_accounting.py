@@ -100,6 +100,7 @@ def test_the_lines_add_up(name, small_blocks):
 
 @pytest.mark.parametrize("name", LAYOUTS)
 @pytest.mark.sample(5)
+@pytest.mark.slow
 def test_arrays_and_the_general_way_agree(name, monkeypatch):
     files = list(damaged_files(name, 6))
     quick = list(map(reading, files))

@@ -6,7 +6,6 @@ import io
 import json
 import re
 import sys
-import tracemalloc
 import zipfile
 
 import numpy as np
@@ -19,6 +18,7 @@ from sudokuq import SudokuqError, validate_many
 from tests.formats.layouts import lines
 from tests.support.boards import INVALID, SOLVED, VALID, as_lines, generate
 from tests.support.deployment import dumped, json_lines, sudokuq
+from tests.support.resident import refusal_and_its_memory
 
 
 def rows(board):
@@ -216,18 +216,12 @@ def test_refusal(read, content, words):
     ],
 )
 @pytest.mark.slow
-def test_limits_hold_for_compressed_input_in_bounded_memory(read, start, filler):
+def test_limits_hold_for_compressed_input_in_bounded_memory(tmp_path, start, filler):
     megabyte = gzip.compress(filler * (2**20 // len(filler)))
-    bomb = gzip.compress(start) + megabyte * 1000
-    tracemalloc.start()
-    try:
-        with pytest.raises(SudokuqError, match="limit") as error:
-            read(bomb)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert error.value.code == "too_large"
-    assert peak < 150e6
+    (bomb := tmp_path / "input").write_bytes(gzip.compress(start) + megabyte * 1000)
+    error, megabytes = refusal_and_its_memory(bomb)
+    assert (error.code, "limit" in str(error)) == ("too_large", True)
+    assert megabytes < 140
 
 
 def test_options_choose(read):

@@ -7,6 +7,7 @@ import string
 import uuid
 import zipfile
 from contextlib import suppress
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -33,7 +34,7 @@ NEARLY, OTHER = (
 KILLER = fpuzzle(killercage=[{"cells": ["R1C1", "R1C2"], "value": "4"}])
 KILLER_LINK = link(json.dumps(KILLER))
 SMALL_GRID = lines(SMALL[at : at + 4] for at in range(0, 16, 4))
-WRITERS = [as_jsonl, as_csv, as_parquet, json.dumps, yaml.safe_dump]
+WRITERS = [as_jsonl, as_csv, as_parquet, json.dumps, partial(yaml.dump, Dumper=yaml.CSafeDumper)]
 
 
 def a_map(random, size):
@@ -117,7 +118,7 @@ def a_name(random):
 
 
 @pytest.mark.parametrize("seed", range(200))
-@pytest.mark.sample(5, rest="slow")
+@pytest.mark.sample(20, rest="slow")
 def test_a_rule_or_junk_anywhere_fails_a_file_and_harmless_fields_do_not(read, seed):
     random, write = Random(seed), WRITERS[seed // 5 % len(WRITERS)]
     size, records = a_bank(random)
@@ -129,10 +130,10 @@ def test_a_rule_or_junk_anywhere_fails_a_file_and_harmless_fields_do_not(read, s
     at, name, rule = random.randrange(len(records)), a_name(random), cells_referred_to(random, size)
     at = random.choice([at, len(records) - 1])
     ruled = [record | {name: rule} if n == at else record for n, record in enumerate(records)]
-    found = read(write(ruled))
+    found = read(content := write(ruled))
     assert [n for n, verdict in enumerate(found) if not verdict["valid"]] == [at], rule
     assert (found[at]["status"], found[at]["unchecked"]) == ("unchecked", [name]), rule
-    assert all(verdict["valid"] for verdict in read(write(ruled), ignore=name))
+    assert all(verdict["valid"] for verdict in read(content, ignore=name))
 
     checked = "board" if "board" in records[at] else "solution"
     junk = random.choice(JUNK[:7] if write is as_parquet else JUNK)

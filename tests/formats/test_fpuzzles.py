@@ -217,6 +217,7 @@ def test_a_damaged_link_is_a_malformed_board_and_hides_nothing(read):
     ]
 
 
+@pytest.mark.slow
 def test_a_link_that_unpacks_past_the_limit_is_refused_in_little_memory():
     bomb = link('{"grid":"' + "a" * 2 * MAX_UNPACKED)
     tracemalloc.start()

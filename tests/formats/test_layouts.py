@@ -60,6 +60,7 @@ def test_every_size_reads_back(read, name):
     ),
 )
 @pytest.mark.sample(4)
+@pytest.mark.slow
 def test_one_damaged_board_changes_no_other_verdict(read, name, size, seed, victim, row, damage):
     layout, boards = LAYOUTS[name], generate(5, size, filled=0.7, broken=0.5, seed=seed)
     symbols = written(boards, size, BASE_36[1:])
@@ -91,7 +92,7 @@ RESAVES = {
 
 
 @every_layout
-@pytest.mark.sample(2, rest="slow")
+@pytest.mark.sample(5, rest="slow")
 def test_saved_another_way(read, name):
     text = LAYOUTS[name].write(written(generate(3, broken=0.5), 9, BASE_36[1:]), 9)
     expected = [(judged(verdict), verdict.get("id")) for verdict in read(text)]

@@ -26,6 +26,7 @@ RECORDS = {
 
 @pytest.mark.parametrize("record", RECORDS.values(), ids=RECORDS)
 @pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+@pytest.mark.sample(3, rest="slow")
 def test_json_lines_of_nested_lists(record, separators, read, monkeypatch):
     text = "\n".join(json.dumps(record(at), separators=separators) for at in range(150))
     options = {"keep": [*record(0)], "field": "board" if "board" in record(0) else None}

@@ -19,7 +19,7 @@ def passes(path, content):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.sample(4, rest="slow")
+@pytest.mark.sample(11, rest="slow")
 def test_one_invalid_board_fails_the_file_however_it_is_written(tmp_path, layout):
     random, path = Random(layout), tmp_path / "boards"
     for place in PLACES:

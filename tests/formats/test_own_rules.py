@@ -131,7 +131,7 @@ RECORDS = [
 
 
 @pytest.mark.parametrize(("fields", "expected"), RECORDS, ids=lambda case: str(case)[:50])
-@pytest.mark.sample(3, rest="slow")
+@pytest.mark.sample(9, rest="slow")
 def test_a_records_rules_in_every_container_alone_among_others_and_late(read, fields, expected):
     plain, record = {"board": SOLVED}, {"board": SOLVED} | fields
     for write in WRITERS:

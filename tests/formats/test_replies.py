@@ -48,6 +48,7 @@ def test_every_style_is_read(style, size):
         assert graded(whole, board) == "solved", whole
 
 
+@pytest.mark.slow
 def test_the_final_board_is_recovered_from_among_decoys():
     for random, puzzle, drafts, final in cases(1, 1000):
         text = "".join(reply(random, puzzle, drafts, final))
@@ -65,7 +66,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.sample(3, rest="slow")
+@pytest.mark.sample(6, rest="slow")
 def test_a_damaged_final_board_is_malformed(damage):
     for random, puzzle, drafts, final in cases(2, 300):
         with pytest.MonkeyPatch.context() as patch:  # These styles take only whole squares.

@@ -3,10 +3,11 @@
 import subprocess
 
 FOR_LOOPBACK = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
+_NEW_KEY = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256")  # RSA takes up to a second.
 
 
 def openssl(key, certificate, *options):
-    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *options]
+    request = ["openssl", "req", "-x509", *_NEW_KEY, "-nodes", *options]
     subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
 
 

@@ -99,6 +99,7 @@ def is_flagged_exactly(constraint):
 
 @every_type
 @pytest.mark.parametrize("size", [4, 6])
+@pytest.mark.sample(3, rest="slow")
 def test_a_partly_filled_board_is_flagged_only_if_no_filling_would_do(name, size):
     random, flagged = Random(f"{name} {size}"), 0
     boards = np.concatenate([generate(20, size, filled=0.6), noise(10, size, filled=0.5)]).tolist()

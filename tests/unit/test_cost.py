@@ -159,6 +159,7 @@ def test_short_chunks_with_long_verdicts_are_not_remembered():
     assert held < length / 2
 
 
+@pytest.mark.slow
 def test_long_names_of_fields_are_not_kept(monkeypatch, tmp_path):
     monkeypatch.setattr(caching, "MOST_BYTES", 2 << 20)
     tracemalloc.start()

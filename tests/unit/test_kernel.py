@@ -36,6 +36,7 @@ def test_givens_equal_the_reference(board, givens):
     assert dumped([validate(board, givens=givens)]) == [reference.verdict(board, givens=givens)]
 
 
+@pytest.mark.slow
 def test_across_blocks_and_batches():
     boards = np.vstack([generate(21_000), noise(200)])
     verdicts = validate_many(boards)

@@ -118,6 +118,7 @@ def test_a_new_variant_is_one_function_and_its_name(monkeypatch):
     assert (collision.unit, collision.cells) == ("corners", [(0, 0), (8, 8)])
 
 
+@pytest.mark.slow
 def test_region_maps_do_not_pile_up_in_a_worker(monkeypatch):
     monkeypatch.setattr(caching, "MOST_BYTES", 2 << 20)
     random = Random(0)
