@@ -1,13 +1,18 @@
 """Classic boards in their usual shapes are read with no plan, and get the verdicts of any other."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
 from sudokuq import SudokuqError, is_valid, validate_many
 from sudokuq.formats.python import stream_of
+from sudokuq.models import rule_options
 from sudokuq.rules.options import NO_RULES
+from sudokuq.session.chunking import Chunker, SubmitOptions
+from sudokuq.settings import Settings
 from tests.support import reference
-from tests.support.boards import INVALID, VALID, as_lines, generate
+from tests.support.boards import INVALID, SOLVED, VALID, as_lines, generate
 from tests.support.deployment import dumped
 
 
@@ -86,6 +91,27 @@ def test_a_few_are_read_at_once(shape):
     batches = stream_of([shape(VALID)] * 3, NO_RULES).batches
     assert type(batches) is list
     assert list(map(len, batches)) == [3]
+
+
+@pytest.mark.parametrize("shape", [str, numbers])
+@pytest.mark.parametrize("rules", [None, {"variants": ["diagonal"]}, {"size": 9}])
+def test_one_item_is_read_at_once_and_stored_as_by_a_plan(shape, rules):
+    def stored(boards):
+        chunker = Chunker(stream_of(boards, rule_options(rules)), Settings(), SubmitOptions("key"))
+        return chunker.first, dumped(validate_many(boards, rules=rules))
+
+    class Item(dict):
+        """Only a plain dict is read at once."""
+
+    values = {
+        "board": map(shape, (VALID, SOLVED)),
+        "givens": (None, INVALID, numbers("0" * 81)),
+        "id": (None, "", "é", 0, VALID),
+        "metadata": (None, {}, {"player": 7}),
+    }
+    for item in (dict(zip(values, each, strict=True)) for each in product(*values.values())):
+        assert type(stream_of([item], rule_options(rules)).batches) is list
+        assert stored([item]) == stored([Item(item)]), item
 
 
 def test_a_late_zero_beside_minus_one_is_in_doubt_in_an_array_as_in_a_list():

@@ -1,6 +1,7 @@
 """Boards as Python objects: texts, lists, arrays, columns, and items with keys.
 
-Classic boards with nothing beside them are read at once. Anything else is read by a plan.
+Classic boards with nothing beside them are read at once, and so is one with no rules of its own.
+Anything else is read by a plan.
 """
 
 import os
@@ -26,6 +27,7 @@ from sudokuq.formats.containers import binary
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import BARE, Frame, Key, Record, parts_in
+from sudokuq.formats.labels import encode_ids, encode_metadata
 from sudokuq.formats.notes import Account, Notes
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.own_rules.fields import RuleFields
@@ -43,6 +45,7 @@ Runs = Iterator[list[object]]
 _CLASSIC = Notation(DEFAULT_SIZE, Alphabet(numbers(DEFAULT_SIZE), EMPTY_MARKS - {"-1"}))
 _AREA, _LISTS = DEFAULT_SIZE**2, {list, tuple}
 _ITEM_KEYS = ("board", "givens", "rules", "id", "metadata")
+_KEYS_BUT_RULES = {*_ITEM_KEYS} - {"rules"}
 _ITEM_ROLES = (Role.BOARD, Role.GIVENS, Role.IGNORED, Role.ID, Role.METADATA)
 ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES, strict=True)]
 ITEM_RULES = RuleFields("rules", taken=[(key,) for key in _ITEM_KEYS if key != "rules"])
@@ -85,7 +88,7 @@ def one_board(board: object, rules: RuleOptions, givens: object) -> BoardStream:
     if givens is None and (stream := _without_a_plan([board], rules)):
         return stream
     item = board if givens is None else _item(board, givens)
-    return _from_values([item], [[item]], rules)
+    return _classic_item(item, rules) or _from_values([item], [[item]], rules)
 
 
 def _item(board: object, givens: object) -> dict[str, object]:
@@ -142,6 +145,21 @@ def _without_a_plan(boards: Sequence[object], rules: RuleOptions) -> BoardStream
     return BoardStream(job, [Batch([section], Labels(count))])
 
 
+def _classic_item(item: object, rules: RuleOptions) -> BoardStream | None:
+    """So is one such board with its givens, its id and its metadata."""
+    if type(item) is not dict or not item.keys() <= _KEYS_BUT_RULES:
+        return None
+    givens, name, metadata = item.get("givens"), item.get("id"), item.get("metadata")
+    layers = [item.get("board")] if givens is None else [item.get("board"), givens]
+    if type(name) not in (str, int, type(None)) or not (both := _without_a_plan(layers, rules)):
+        return None
+    usual, cells, *_ = next(iter(both.batches)).sections[0]
+    labels = Labels(1, ids=None if name is None else encode_ids([name]))
+    labels.metadata = None if metadata is None else [encode_metadata(metadata)]
+    section = Section(usual, cells[:1], None if givens is None else cells[1:])
+    return BoardStream(both.rules, [Batch([section], labels)])
+
+
 def iterated(boards: Boards, name: str) -> Iterator[object]:
     if isinstance(boards, str | bytes | os.PathLike):
         raise BadInputError(
@@ -155,7 +173,7 @@ def iterated(boards: Boards, name: str) -> Iterator[object]:
 
 def plain_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
     few = boards if type(boards) is list and len(boards) <= SAMPLE_LENGTH else ()
-    if stream := _without_a_plan(few, rules):
+    if stream := _without_a_plan(few, rules) or (len(few) == 1 and _classic_item(few[0], rules)):
         return stream
     if isinstance(boards, BoardFiles):
         return boards.stream(rules)
