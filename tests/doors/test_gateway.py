@@ -79,6 +79,7 @@ def test_the_life_of_a_job(deploy):
 
 
 @pytest.mark.parametrize(("only", "limit"), [(None, 10_000), ("invalid", 700)])
+@pytest.mark.sample(2, rest="slow")
 def test_pages_and_streams_hold_every_verdict(http, only, limit):
     boards = generate(45_000)
     answer = http.post("/v1/jobs?wait=60", content=gzip.compress(as_text(boards), 1))

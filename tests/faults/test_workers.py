@@ -120,6 +120,7 @@ def test_one_flaky_worker_refunds_no_attempts(own_redis, deploy, resources, arme
     assert (deployment.client.job(job.id).state, deployment.total("resent")) == ("failed", 1)
 
 
+@pytest.mark.slow
 def test_spawned_children_end_with_a_killed_parent(deploy):
     worker = deploy().worker(2, **MACOS)
     assert len(spawned_children(worker.popen)) == 2
@@ -277,6 +278,7 @@ def test_a_worker_that_starts_broken_says_so_and_recovers(deploy, armed, breakag
     assert deployment.client.wait(deployment.client.submit([VALID]).id, timeout=30).valid == 1
 
 
+@pytest.mark.slow
 def test_a_worker_that_breaks_later_leaves_the_queue_alone_until_it_recovers(deploy, armed):
     deployment = deploy(lease=LEASE, max_attempts=1)
     armed.unlink()

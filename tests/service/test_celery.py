@@ -71,6 +71,7 @@ def test_importing_our_app_leaves_a_users_own_alone(service):
 
 @pytest.mark.one_server
 @pytest.mark.parametrize(("app", "system"), [(None, MACOS), ("sudokuq_worker", {})])
+@pytest.mark.sample(2, rest="slow")
 def test_stray_celery_variables_are_ignored(deploy, caller, app, system):
     deployment = deploy()
     deployment.worker(app=app, **STRAY, **system)

@@ -23,6 +23,7 @@ def macos_and(folder, child_code):
     return {"PYTHONPATH": str(folder)}
 
 
+@pytest.mark.slow
 def test_the_main_job_on_macos(deploy):
     process = deploy().popen("submit", BOARDS, "--local", **MACOS)
     eventually(lambda: spawned_children(process), 60)
