@@ -32,7 +32,7 @@ test-containers: .venv/.with-test  ## The Compose files, on the engine that `doc
 lint: .venv/.with-test .venv/.with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/python -m tests.project.check_types  # mypy, also on the examples and the docs
 	$(BIN)/lint-imports --no-cache
 
 chaos: .venv/.with-test  ## A soak under random faults; ARGS=--short for the short form
