@@ -45,8 +45,8 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("one_server")]
     seen = Counter()
     for item in items:
-        if sample := item.get_closest_marker("sample"):
-            seen[item.function] += 1
+        seen[item.function] += 1
+        for sample in item.iter_markers("sample"):
             # By the name, so that tests with the same cases do not all keep the same ones.
             if (seen[item.function] + crc32(item.originalname.encode())) % sample.args[0]:
                 item.add_marker(sample.kwargs.get("rest", "matrix"))

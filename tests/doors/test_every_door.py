@@ -185,6 +185,7 @@ def test_a_blocked_input_leaves_the_loop_free_and_cancelling_leaves_nothing(depl
     ],
     ids=lambda value: value.rpartition("/")[2],
 )
+@pytest.mark.sample(3, rest="slow")
 def test_examples(service, http, program, tmp_path, runner, example):
     copy = shutil.copytree(ROOT / "examples", tmp_path / "examples")
     if example == "curl.sh":

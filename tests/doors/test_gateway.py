@@ -150,6 +150,7 @@ def test_a_zip_counts_as_what_it_unpacks_to(http):
     assert problem(http.post("/v1/jobs", content=archive)) == (413, "too_large")
 
 
+@pytest.mark.slow
 def test_limits(http):
     assert len(http.get("/v1/jobs", params={"id": ["a" * 24] * 1000}).json()["jobs"]) == 1000
     for path in [

@@ -50,6 +50,7 @@ def test_every_door_extracts_alike(service, http):
         assert posted.json()["verdicts"] == expected[:count]
 
 
+@pytest.mark.slow
 def test_every_door_joins_a_file_of_puzzles_alike(service, http, tmp_path):
     def posted(body, **query):
         return http.post("/v1/jobs", params={"wait": 30, "extract": True, **query}, content=body)

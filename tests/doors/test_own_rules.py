@@ -96,6 +96,7 @@ LINE = {"type": "sum", "cells": [[0, n] for n in range(5)], "value": sum(map(int
 )
 @pytest.mark.parametrize("door", ["json", "text in json", "grading", "jsonl", "csv", "command"])
 @pytest.mark.sample(5)
+@pytest.mark.sample(10, rest="slow")
 def test_a_boards_large_rules_mean_the_same_at_every_door(service, http, door, constraints, status):
     item, post = {"board": SOLVED, "rules": {"constraints": constraints}}, "/v1/jobs?wait=60"
     if door == "command":

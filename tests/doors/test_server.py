@@ -127,6 +127,7 @@ def test_callers_with_no_token_keep_the_gateway_below_200_mb(
     assert (peak_megabytes(http.process) < 200, "Traceback" in http.process.log) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_rush_of_callers_drops_none_of_them(deploy, run_first, connect):
     little = "from sudokuq_producer.gateway import limits; limits.CONNECTIONS_MEMORY = 1 << 20"
     here = deploy()

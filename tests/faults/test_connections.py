@@ -97,6 +97,7 @@ def test_an_authority_under_the_strict_checks_of_newer_pythons(
                 client.submit([VALID])
 
 
+@pytest.mark.slow
 def test_sentinel_over_tls(own_redis, deploy, tls, tmp_path, resources):
     port, sentinel_port = free_port(), free_port()
     redis = tls_redis(own_redis, tls, port)

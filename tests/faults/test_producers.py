@@ -23,6 +23,7 @@ def half_uploaded(deployment):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.sample(3, rest="slow")
 def test_half_an_upload_is_removed(deploy, ending):
     # Only a killed producer may rely on the sweeper.
     deployment = deploy(lease=1 if ending == signal.SIGKILL else 600, max_backlog_mb=1)

@@ -103,6 +103,7 @@ def test_a_child_that_hangs_is_replaced(deploy, armed, fault):
     assert "was silent for 1.5 s" in worker.log
 
 
+@pytest.mark.slow
 def test_one_flaky_worker_refunds_no_attempts(own_redis, deploy, resources, armed):
     deployment = deploy(own_redis(), lease=LEASE, max_attempts=2)
     proxy = resources.enter_context(LossyProxy(deployment.redis.port))
@@ -243,6 +244,7 @@ def test_a_worker_that_ends_on_an_error_exits_1(deploy, run_first):
     assert (worker.popen.wait(30), "Unrecoverable error" in worker.log) == (1, True)
 
 
+@pytest.mark.slow
 def test_health_means_consuming(deploy):
     deployment = deploy(lease=1)
     healthy = deployment.healthy

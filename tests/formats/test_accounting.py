@@ -91,6 +91,7 @@ def small_blocks(monkeypatch):
 
 @pytest.mark.parametrize("name", BY_LINES)
 @pytest.mark.sample(4)
+@pytest.mark.sample(8, rest="slow")
 def test_the_lines_add_up(name, small_blocks):
     found = [(len(texts), reading(texts)) for texts in damaged_files(name, 8)]
     counts = [(count, read[-1]) for count, read in found if read and read[-1]]
@@ -100,7 +101,7 @@ def test_the_lines_add_up(name, small_blocks):
 
 @pytest.mark.parametrize("name", LAYOUTS)
 @pytest.mark.sample(5)
-@pytest.mark.slow
+@pytest.mark.sample(15, rest="slow")
 def test_arrays_and_the_general_way_agree(name, monkeypatch):
     files = list(damaged_files(name, 6))
     quick = list(map(reading, files))

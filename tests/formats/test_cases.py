@@ -256,6 +256,7 @@ def test_ids_stay_as_they_were_written(read):
 @pytest.mark.parametrize("form", ["{board}", "{at} {board}  7.2", "p{at},{board},{board}"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.sample(3)
+@pytest.mark.sample(6, rest="slow")
 def test_a_large_file_with_odd_lines_keeps_its_places(read, form, ending):
     boards = as_lines(generate(14_000))
     for at in range(0, len(boards), 97):

@@ -118,6 +118,7 @@ def a_name(random):
 
 
 @pytest.mark.parametrize("seed", range(200))
+@pytest.mark.sample(2)
 @pytest.mark.sample(20, rest="slow")
 def test_a_rule_or_junk_anywhere_fails_a_file_and_harmless_fields_do_not(read, seed):
     random, write = Random(seed), WRITERS[seed // 5 % len(WRITERS)]
@@ -556,6 +557,7 @@ def test_a_page_of_parquet_that_fails_its_checksum(read):
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 )
 @pytest.mark.parametrize("before", [0, 14_000], ids=["first", "after the first block"])
+@pytest.mark.sample(3, rest="slow")
 def test_the_encodings_that_are_detected(read, encoding, before):
     text = "id,board\n" + f"a,{SOLVED}\n" * before + f"Zoë\u2019s café,{SOLVED}\n"
     assert read(text.encode(encoding))[-1]["id"] == "Zoë\u2019s café"

@@ -33,6 +33,7 @@ def judged(verdict):
 
 @every_layout
 @pytest.mark.sample(5)
+@pytest.mark.sample(10, rest="slow")
 def test_every_size_reads_back(read, name):
     layout, random = LAYOUTS[name], Random(name)
     for size in SIZES:
@@ -60,7 +61,7 @@ def test_every_size_reads_back(read, name):
     ),
 )
 @pytest.mark.sample(4)
-@pytest.mark.slow
+@pytest.mark.sample(16, rest="slow")
 def test_one_damaged_board_changes_no_other_verdict(read, name, size, seed, victim, row, damage):
     layout, boards = LAYOUTS[name], generate(5, size, filled=0.7, broken=0.5, seed=seed)
     symbols = written(boards, size, BASE_36[1:])

@@ -45,6 +45,7 @@ def test_a_zero_is_in_doubt_after_boards_with_minus_one_for_empty(read, monkeypa
 
 @pytest.mark.parametrize("titles", [["Grid 7"], [""], [], ["Puzzle", "Solution"]])
 @pytest.mark.parametrize("damaged", [None, 20, -410, -5])
+@pytest.mark.sample(3, rest="slow")
 def test_grids(titles, damaged, read, monkeypatch):
     lines = []
     for number, board in enumerate(as_lines(generate(100, broken=0.3))):

@@ -75,6 +75,7 @@ def test_the_answer_key_is_not_graded_when_no_reply_has_a_board(read, key, cut_s
 
 @pytest.mark.parametrize("write", WRITERS[:3])
 @pytest.mark.parametrize("key", ["ideal", "answer", "label", "gt", "reference"])
+@pytest.mark.sample(4, rest="slow")
 def test_a_key_never_passes_for_a_reply_of_any_name(read, write, key):
     names = ["content", "text", "predict", "model_answer", "assistant", "llm"]
     for name, reply in [*product(names, ["I cannot.", f"So {INVALID}"]), ("error", "timeout")]:

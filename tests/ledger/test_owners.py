@@ -79,6 +79,7 @@ def test_an_owner_that_waits_holds_up_nobody_who_shares_its_calls(deploy, server
 
 @pytest.mark.parametrize("end", ["deleted", "expired"])
 @pytest.mark.parametrize("count", [1, 1000])
+@pytest.mark.sample(3, rest="slow")
 def test_what_an_owner_keeps_counts_against_its_share_of_memory_until_it_goes(
     deploy, own_redis, end, count
 ):

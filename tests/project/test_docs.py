@@ -26,6 +26,7 @@ NEEDS_A_SHELL = re.compile(r"[|&;<>$*#]")
     [p for p in PAGES if re.search("```(console|python)", p.read_text())],
     ids=lambda p: p.name,
 )
+@pytest.mark.sample(2, rest="slow")
 def test_examples(service, tmp_path, page):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     options = {"cwd": tmp_path, "env": service.env}

@@ -53,6 +53,7 @@ def indexes(verdict):
 @every_type
 @pytest.mark.parametrize("size", [4, 9, 16, 25])
 @pytest.mark.sample(3)
+@pytest.mark.sample(9, rest="slow")
 def test_on_full_boards_each_type_equals_the_plain_reference(name, size):
     random = Random(f"{name} {size}")
     boards = np.concatenate([generate(15, size, filled=1, broken=0), noise(15, size)]).tolist()

@@ -33,6 +33,7 @@ def test_the_reference_knows_every_variant():
 
 @pytest.mark.parametrize("variants", COMBINATIONS, ids="+".join)
 @pytest.mark.sample(3)
+@pytest.mark.sample(6, rest="slow")
 def test_every_size_equals_the_reference(variants):
     for size in [9] if "windoku" in variants else BOXED_SIZES:
         boards = boards_of(size, seed=size)
