@@ -160,8 +160,10 @@ def test_while_a_shard_is_away_the_rest_is_served_and_nothing_looks_complete(dep
                     call()
                 assert error.value.code == "unavailable"
             assert "4 of 11 partitions cannot be seen" in " ".join(client.status().warnings)
-    paths = ("/healthz", "/v1/jobs", "/v1/events", "/metrics")
-    assert [http.get(path).status_code for path in paths] == [200, 503, 503, 503]
+    paths = ("/healthz", "/v1/jobs", "/v1/events")
+    assert [http.get(path).status_code for path in paths] == [200, 503, 503]
+    metrics = http.get("/metrics").raise_for_status().text
+    assert ("\nsudokuq_redis_up 0" in metrics, "sudokuq_jobs_total" in metrics) == (True, False)
     away.start()
     eventually(lambda: http.get("/v1/jobs").is_success)
     eventually(lambda: not here.client.status().warnings)
