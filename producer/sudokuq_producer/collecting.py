@@ -6,7 +6,7 @@ from sudokuq.errors import JobCancelledError, JobFailedError, WaitTimeoutError
 from sudokuq.ledger.records import JobRecord
 from sudokuq.session import Session
 from sudokuq.session.results import CHUNKS_PER_READ, Read, block_of, follow
-from sudokuq_producer.commands.options import OutputOptions, say_why_jobs_wait
+from sudokuq_producer.commands.options import OutputOptions
 from sudokuq_producer.output import Output
 from sudokuq_producer.terminal import Exit, terminal
 
@@ -30,8 +30,6 @@ def collect(
     if not output.needs_all:
         _list_findings(session, job, output)
     status = output.end(job.counts, job.total, job_id if lasting else None)
-    if not job.ended:
-        say_why_jobs_wait(session)
     if trouble:
         raise trouble
     return status

@@ -4,9 +4,11 @@ import json
 import pickle
 
 import pytest
+from redis import InvalidResponse
 
 import sudokuq
 from sudokuq import BadInputError, Constraint, Rules, Verdict, errors, validate
+from sudokuq.ledger import failures
 from tests.support.feed import ONE_OF_EACH, SMALL
 
 CAGE = {"type": "cage", "cells": ["r1c1", [0, 1]], "value": 3}
@@ -20,6 +22,18 @@ def test_every_error_is_exported_and_says_whether_to_try_again():
     assert passing == {"backlog_full", "unavailable", "timeout"}
     lasting = {n for n, k in kinds.items() if issubclass(k, errors.UnavailableError) > k.retryable}
     assert lasting == {"MisconfiguredError", "DeniedError", "WrongKindError"}
+
+
+def test_a_fault_that_waiting_cannot_mend_is_not_retryable():
+    untrusted = OSError("[SSL: CERTIFICATE_VERIFY_FAILED] Hostname mismatch (_ssl.c:1)")
+    lasting = [
+        failures.unreachable("host", untrusted),
+        failures.unreachable("host", InvalidResponse()),
+        failures.wrong_format("host", 99),
+        failures.evicts("host", {"maxmemory": "1", "maxmemory_policy": "allkeys-lru"}),
+    ]
+    assert [error for error in lasting if error.retryable] == []
+    assert failures.redis_full().retryable
 
 
 def test_a_constraint_takes_what_its_dict_does():

@@ -7,6 +7,7 @@ from redis import exceptions
 
 from sudokuq.errors import (
     DeniedError,
+    MisconfiguredError,
     OlderFormatError,
     ReadOnlyError,
     RedisAwayError,
@@ -42,7 +43,7 @@ def unreachable(address: str, error: Exception) -> UnavailableError:
     if isinstance(error, exceptions.InvalidResponse):
         return interrupted(address, error)
     if "CERTIFICATE_VERIFY_FAILED" in str(error) and (found := _TLS_FAULT.search(str(error))):
-        return UnavailableError(
+        return MisconfiguredError(
             f"the certificate of Redis at {address} could not be verified ({found[1]}); "
             "it must name that host, and come from a well-formed authority that the system "
             "trusts, or that the URL names with ?ssl_ca_certs=FILE"
@@ -59,7 +60,7 @@ def interrupted(address: str, error: Exception) -> UnavailableError:
     if isinstance(error, DemotedError):
         return ReadOnlyError(f"Redis at {address} is a read-only replica, not the master")
     if isinstance(error, exceptions.InvalidResponse):
-        return UnavailableError(f"what answers at {address} is not Redis")
+        return MisconfiguredError(f"what answers at {address} is not Redis")
     return ReplyLostError(f"lost Redis at {address}: {_cause(error)}")
 
 
@@ -103,7 +104,7 @@ def wrong_kind(url: str, address: str, is_cluster: bool) -> WrongKindError:
 
 def wrong_format(address: str, stored: int) -> UnavailableError:
     if stored > FORMAT:
-        return UnavailableError(
+        return MisconfiguredError(
             f"Redis at {address} holds the jobs of a newer sudokuq, in format {stored}; "
             "upgrade to open them"
         )
@@ -125,7 +126,7 @@ def evicts(address: str, info: Mapping[str, str]) -> UnavailableError | None:
     policy = info.get("maxmemory_policy", "noeviction")
     if policy == "noeviction" or info.get("maxmemory", "0") == "0":
         return None
-    return UnavailableError(
+    return MisconfiguredError(
         f"Redis at {address} evicts keys when it is full (maxmemory-policy {policy}), "
         "so no job is accepted; set its maxmemory-policy to noeviction"
     )

@@ -59,7 +59,7 @@ class Session:
         self.settings, self.recheck_seconds = settings, recheck_seconds
         self.notify = Notices(notify)
         #: One waiter asks for all whether any worker is alive, or they would swamp a slow Redis.
-        self.next_head_count = 0.0
+        self.next_head_count, self.why_jobs_wait = 0.0, ""
         self.ledger = Ledger(settings)
         #: With connections of its own, so that a sign of life never waits behind a slow call.
         self.renewals = Ledger(settings)

@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from math import inf
 from typing import Any, Self, TypeVar
 
 from sudokuq.checking import Only, VerdictBlock
-from sudokuq.errors import SudokuqError, UnavailableError, WaitTimeoutError
-from sudokuq.ledger import jobs, upkeep
+from sudokuq.errors import SudokuqError, WaitTimeoutError
+from sudokuq.ledger import jobs
 from sudokuq.ledger.jobs import NO_CHUNKS, Reading
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.packing import unpack_labels, unpack_verdicts
@@ -18,6 +17,7 @@ from sudokuq.rules.options import JobRules
 from sudokuq.rules.ragged import Indexes
 from sudokuq.session import Session
 from sudokuq.session.batcher import Request, closed, deadline_in
+from sudokuq.session.head_count import why_jobs_wait
 
 T = TypeVar("T")
 Render = Callable[[VerdictBlock, Indexes], Iterator[T]]
@@ -64,26 +64,25 @@ class Read(Request[Reading]):
     def receive(self, answer: Reading) -> None:
         job, session, now = answer.job, self.session, time.monotonic()
         deadline = now if session.is_closed else self.deadline or now
-        if job.ended or job.checked > self._seen or deadline <= now:
+        if job.ended or job.checked > self._seen:
+            return self.finish(answer)
+        if deadline <= now:
+            self._count_workers(now)
             return self.finish(answer)
         if not self._is_subscribed:
             self._is_subscribed = True
             session.watcher.subscribe(job.id, self)
-        if now >= max(self._first_recheck, session.next_head_count) and not self._is_told:
-            session.next_head_count = now + session.recheck_seconds / 2
-            self._count_workers()
+        if now >= self._first_recheck and not self._is_told and self._count_workers(now):
+            self._is_told = True
+            session.notify(session.why_jobs_wait)
         return self.batcher.postpone(self, min(now + session.recheck_seconds, deadline))
 
-    def _count_workers(self) -> None:
-        workers = None
-        with suppress(UnavailableError):  # The next read meets it too.
-            workers = upkeep.service(self.session.ledger).workers
-        if workers == []:
-            self._is_told = True
-            self.session.notify(
-                upkeep.write_refusal(self.session.ledger)
-                or "no worker is alive; the job waits until you start one: sudokuq-worker"
-            )
+    def _count_workers(self, now: float) -> bool:
+        """Whether jobs wait for lack of one."""
+        if now >= (session := self.session).next_head_count and not session.is_closed:
+            session.next_head_count = now + session.recheck_seconds / 2
+            session.why_jobs_wait = why_jobs_wait(session.ledger) or ""
+        return bool(session.why_jobs_wait)
 
 
 def follow(
@@ -118,6 +117,7 @@ def unfinished(session: Session, job: JobRecord) -> SudokuqError:
     return WaitTimeoutError(
         f"job {job.id} is not finished yet: it is still {job.state}, "
         f"with {job.checked:,} of {job.total:,} boards checked"
+        + (session.why_jobs_wait and f"; {session.why_jobs_wait}")
     )
 
 
