@@ -2,7 +2,7 @@
 import createClient from "openapi-fetch";
 import type { components, paths } from "./sudokuq.js";
 
-type Verdict = components["schemas"]["ExplainedVerdict"];
+type Verdict = components["schemas"]["Verdict"];
 
 const api = createClient<paths>({
   baseUrl: process.env.SUDOKUQ_GATEWAY ?? "http://127.0.0.1:8000",

@@ -6,14 +6,21 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from pydantic import TypeAdapter
 
+from sudokuq.models import Verdict
 from sudokuq_producer.gateway import problems
 from sudokuq_producer.gateway.body_schemas import BoardObject, Submission
 from sudokuq_producer.gateway.headers import path_prefix
 from sudokuq_producer.gateway.schemas import BOARD, header
 
 _REQUEST_ID = "Yours, if it is one word of up to 200 ASCII characters, or a new one."
-_ENDED = {"properties": {"data": {"$ref": "#/components/schemas/JobWithVerdicts"}}}
-_EVENT = {"allOf": [{"$ref": "#/components/schemas/Event"}, _ENDED]}
+_SCHEMA = "#/components/schemas/{model}"
+_VERDICTS = {"type": ["array", "null"], "items": {"$ref": _SCHEMA.format(model="Verdict")}}
+_EVENT = {
+    "allOf": [
+        {"$ref": _SCHEMA.format(model="Event")},
+        {"required": ["data"], "properties": {"data": {"properties": {"verdicts": _VERDICTS}}}},
+    ]
+}
 _WEBHOOK = {
     "operationId": "webhook",
     "description": "Posted at least once by `sudokuq notify`, and signed as a Standard Webhook.",
@@ -23,11 +30,19 @@ _WEBHOOK = {
 
 
 def install(app: FastAPI, needs_token: bool) -> None:
+    @app.get("/openapi.json", include_in_schema=False)
+    async def description(request: Request) -> JSONResponse:
+        return JSONResponse(spec | {"servers": [{"url": path_prefix(request.scope) or "/"}]})
+
     spec = app.openapi()
-    body = TypeAdapter[Any](Submission | BoardObject).json_schema(
-        ref_template="#/components/schemas/{model}"
-    )
-    spec["components"]["schemas"] |= body.pop("$defs") | {"Problem": problems.SCHEMA}
+    body = TypeAdapter[Any](Submission | BoardObject).json_schema(ref_template=_SCHEMA)
+    verdict = Verdict.model_json_schema(ref_template=_SCHEMA, mode="serialization")
+    del verdict["$defs"]  # An explained verdict has brought them.
+    spec["components"]["schemas"] |= {
+        **body.pop("$defs"),
+        "Verdict": verdict,
+        "Problem": problems.SCHEMA,
+    }
     spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     spec["security"] = [{"token": []}] if needs_token else []
     spec["paths"]["/v1/jobs"]["post"]["requestBody"] = {"required": True, "content": _bodies(body)}
@@ -38,10 +53,6 @@ def install(app: FastAPI, needs_token: bool) -> None:
         for answer in operation["responses"].values():
             answer["headers"] = answer.get("headers", {}) | header("X-Request-ID", _REQUEST_ID)
     _simplify(spec["components"])
-
-    @app.get("/openapi.json", include_in_schema=False)
-    async def description(request: Request) -> JSONResponse:
-        return JSONResponse(spec | {"servers": [{"url": path_prefix(request.scope) or "/"}]})
 
 
 def _bodies(schema: dict[str, Any]) -> dict[str, Any]:

@@ -41,8 +41,8 @@ from sudokuq_producer.gateway.schemas import (
     EventsQuery,
     Jobs,
     JobsQuery,
-    JobWithVerdicts,
     SubmitQuery,
+    SubmittedJob,
     VerdictPage,
     VerdictsQuery,
     WaitQuery,
@@ -178,7 +178,7 @@ def _require_listing(gateway: Gateway) -> None:
         )
 
 
-@router.get("/v1/jobs/{id}", response_model=JobWithVerdicts, responses=_A_JOB["responses"])
+@router.get("/v1/jobs/{id}", response_model=SubmittedJob, responses=_A_JOB["responses"])
 async def poll(
     gateway: CurrentGateway, request: Request, job_id: JobId, query: Annotated[WaitQuery, Query()]
 ) -> Response:

@@ -201,7 +201,7 @@ class ExplainedVerdict(Verdict):
     rules: Rules | None = _optional("If they are not the job's; without its constraints.")
 
 
-class JobWithVerdicts(Job):
+class SubmittedJob(Job):
     verdicts: list[ExplainedVerdict] | None = _optional(
         f"After `wait`, if it has ended, with at most {limits.MAX_INLINE_VERDICTS} boards."
     )

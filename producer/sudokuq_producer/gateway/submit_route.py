@@ -25,8 +25,8 @@ from sudokuq_producer.gateway.schemas import (
     JOB_EXAMPLE,
     REPEATABLE,
     VERDICT_EXAMPLE,
-    JobWithVerdicts,
     SubmitQuery,
+    SubmittedJob,
     example,
     header,
 )
@@ -44,13 +44,13 @@ router = APIRouter(tags=["jobs"])
     status_code=202,
     responses={
         200: {
-            "model": JobWithVerdicts,
+            "model": SubmittedJob,
             "description": "The job ended within `wait`",
             "headers": _LOCATION,
             **example(JOB_EXAMPLE | {"verdicts": [VERDICT_EXAMPLE]}),
         },
         202: {
-            "model": JobWithVerdicts,
+            "model": SubmittedJob,
             "description": "Accepted; poll for its verdicts",
             "headers": _LOCATION,
             **example(JOB_EXAMPLE),
