@@ -31,6 +31,7 @@ ANSWER_SECONDS = 15
 # After this, what a dead notifier held goes to another. A live one renews it every second.
 LEASE_SECONDS = 4
 _RENEW_SECONDS, _TICK_SECONDS = 1, 0.25
+_LAST_POSTS_SECONDS = 1
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 600
 # An answer's body means nothing to us. A short one is read, so that its connection can be kept.
 _ANSWER_BYTES = 1 << 16
@@ -141,12 +142,19 @@ class Notifier:
                     await self._take(http)
                 except UnavailableError as error:
                     self._note_outage(error)
-            for _, post in self._posting.values():
-                post.cancel()  # Its event is due again once its lease is over.
+            await self._wind_up(http)
         raise UnavailableError(
             f"{self._last_words}, which asks for no more posts; the notifier {self._name} stops, "
             "and its events stay for its next start"
         )
+
+    async def _wind_up(self, http: aiohttp.ClientSession) -> None:
+        """Records what is about to be delivered, which would otherwise be posted again."""
+        if posts := [post for _, post in self._posting.values()]:
+            for late in (await asyncio.wait(posts, timeout=_LAST_POSTS_SECONDS))[1]:
+                late.cancel()  # Its event is due again once its lease is over.
+        with suppress(UnavailableError):
+            await self._take(http)
 
     def _note_outage(self, error: UnavailableError | None) -> None:
         if self._is_away != bool(error):
@@ -160,7 +168,7 @@ class Notifier:
         if began - self._renewed_at > _RENEW_SECONDS:
             renewals = [Report(event, LEASE_SECONDS, tries) for event, tries, _ in held]
         retries = sum(delivery.failed_tries > 0 for delivery in held)
-        room = Room(MOST_POSTS - len(held), MOST_RETRIES - retries)
+        room = Room(0 if self._last_words else MOST_POSTS - len(held), MOST_RETRIES - retries)
         found, taken = await deliveries.take(
             self._session, self._name, self._owner, reports + renewals, room, LEASE_SECONDS
         )

@@ -122,6 +122,7 @@ def test_a_body_that_is_one_boards_object_is_that_item(http, padding, said):
         (f'{{"boards": ["{INVALID}"], "boards": ["{VALID}"]}}', "the key 'boards' twice"),
         (f'{{"boards": ["{INVALID}"],{" " * 70_000}"boards": [1]}}', "the key 'boards' twice"),
         (f'{{"boards": [{{"board": "{INVALID}", "board": "{VALID}"}}]}}', "the key 'board' twice"),
+        (f'{{"board": "{VALID}", "metadata": {{}}, "metadata": {{}}}}', "the key 'metadata' twice"),
     ],
     ids=lambda value: "" if len(str(value)) > 45 else None,
 )
@@ -132,8 +133,8 @@ def test_a_key_in_the_wrong_place_is_refused_with_the_right_one(http, body, advi
 
 
 def test_other_json_is_a_file_and_its_job_says_so(http):
-    def submit(text, said="application/x-www-form-urlencoded"):
-        job = http.post("/v1/jobs?wait=30", content=text, headers={"Content-Type": said}).json()
+    def submit(text, said="application/x-www-form-urlencoded", query=""):
+        job = http.post(f"/v1/jobs?{query}", content=text, headers={"Content-Type": said}).json()
         told = [note.partition(";")[0] for note in job["notes"] if "read as a file" in note]
         return job["total"], job["metadata"], told
 
@@ -145,6 +146,23 @@ def test_other_json_is_a_file_and_its_job_says_so(http):
     assert submit(json.dumps([ITEM, ITEM]), "application/json") == (2, None, [as_file])
     assert submit(f"{json.dumps(ITEM)}\n" * 2) == (2, None, [])
     assert submit(json.dumps(ITEM), "application/octet-stream") == (1, None, [])
+    for query in ("givens_field=none", "givens_field=givens", "symbols=1-9"):
+        assert submit(json.dumps(ITEM), query=query) == (1, {"player": 7}, [as_file])
+    fields = json.dumps({"metadata": {}, "board": VALID, "ttl": 3, "roles": 3})
+    assert submit(fields, "application/octet-stream") == (1, None, [])
+    assert submit(fields, query="input_format=json") == (1, None, [])
+
+
+@pytest.mark.parametrize("padding", ["", " " * 2000])
+def test_a_broken_submission_is_not_taken_for_json_lines(http, padding):
+    item, start = json.dumps({"board": SOLVED}), '{"rules": {"variants": ["diagonal"]},' + padding
+    for body in (
+        f'{start}"boards": [\n{item}\n{item}\n]}}',
+        f'{start}"boards": [{item}\n{item}]}}',
+    ):
+        assert problem(http.post("/v1/jobs", content=body)) == (422, "bad_input")
+    twice = f'{{"metadata": {{}}, "boards": ["{SOLVED}"]{padding}}}\n' * 2
+    assert problem(http.post("/v1/jobs", content=twice)) == (422, "bad_input")
 
 
 @pytest.mark.parametrize("count", [1, 150, 1001])

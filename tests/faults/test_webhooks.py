@@ -176,6 +176,21 @@ def test_a_410_stops_it_and_every_event_stays(deploy, receiver):
     assert statuses == [[204], ["hang", 204], [410, 204], [204]]
 
 
+def test_what_is_delivered_just_after_a_410_is_not_kept(deploy, receiver):
+    here = deploy()
+    slow, gone = cancelled(here, key="slow"), cancelled(here, key="gone")
+
+    def answer(event):
+        if event["data"]["id"] == gone.id:
+            return 410
+        eventually(lambda: receiver.tries(gone))
+        return 204
+
+    receiver.answer = answer
+    assert receiver.notifier(here, wait=False).popen.wait(30) == 3
+    assert (len(receiver.tries(slow)), here.client.status().notifiers[0].pending) == (1, 1)
+
+
 def test_from_now_skips_earlier_events_only_for_a_new_name(deploy, receiver):
     here = deploy()
     # As if the other partitions had been away for all of that notifier's run.

@@ -16,11 +16,11 @@ from sudokuq.ledger.keys import key_tag, owner_tag
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.records import JobRecord
 
-#: For one page, in each partition. That holds Redis up for a few milliseconds.
-MOST_LOOKED_AT, _MOST_BYTES_LOOKED_AT = 1000, 4 << 20
+#: For one page, in each partition. That holds Redis up for 5 ms, or some tens at worst.
+MOST_LOOKED_AT, _MOST_BYTES_LOOKED_AT = 1000, 2 << 20
 # Some may turn out not to fit, so even a short page asks for so many.
 _FEWEST_CANDIDATES = 100
-_MOST_FRAGMENTS, _FRAGMENT_LENGTH = 8, 200
+_MOST_FRAGMENTS, _FRAGMENT_LENGTH = 3, 48
 _STAMP_DIGITS, _STAMPS_A_MILLISECOND = 18, 100_000
 _CURSOR = re.compile(rf"[0-9]{{{_STAMP_DIGITS}}}[A-Za-z0-9_-]{{1,64}}")
 
@@ -72,7 +72,7 @@ def _candidates(
     longest = sorted(set(_fragments(members)), key=len, reverse=True)[:_MOST_FRAGMENTS]
     replies = ledger.everywhere(
         "list",
-        [fragment[:_FRAGMENT_LENGTH] for fragment in longest if fragment],
+        [fragment[-_FRAGMENT_LENGTH:] for fragment in longest if fragment],
         tag=wanted.tag,
         since=_stamp(wanted.since_ms or 0),
         before=min(cursor or "~", "~" if wanted.until_ms is None else _stamp(wanted.until_ms)),

@@ -4,7 +4,6 @@ Until then it is in a temporary file, so a slow sender holds no thread and no me
 """
 
 import asyncio
-import re
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -15,19 +14,12 @@ from typing import NamedTuple
 from fastapi import Request
 
 from sudokuq.boards import BoardStream
-from sudokuq.errors import BadInputError, TooLargeError, UnavailableError
+from sudokuq.errors import BadInputError, UnavailableError
 from sudokuq.formats.source.text import head_of
 from sudokuq_producer.gateway import files, limits
 from sudokuq_producer.gateway.context import Gateway
-from sudokuq_producer.gateway.submissions import AsFile, submitted
+from sudokuq_producer.gateway.submissions import read_json, starts_with_boards
 
-_OBJECT = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*\{\s*(?:"(?:(boards|rules|givens|ids|metadata)|(board|id))"\s*:)?'
-)
-_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
-# No one JSON value has this, not even in a string.
-_NEXT_RECORD = re.compile(rb"\}[ \t\r]*+\n\s*+\{")
-_OF_FILES = ("application/octet-stream", "application/x-ndjson")
 _GZIP = b"\x1f\x8b"
 # Their length says nothing of what they become: zip (also workbooks), Parquet, old Excel, gzip.
 _PACKED = (b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", _GZIP)
@@ -42,10 +34,10 @@ _parsing_small = threading.Lock()
 
 
 class Body(ExitStack):
-    def __init__(self, order: files.Order, media_type: str) -> None:
+    def __init__(self, order: files.Order) -> None:
         super().__init__()
         self.file = self.enter_context(SpooledTemporaryFile(limits.SMALL_BODY_BYTES))  # noqa: SIM115
-        self._order, self._media_type = order, media_type
+        self._order = order
         #: As it was sent.
         self.length = 0
         #: The most that reading it may take, once it is weighed.
@@ -71,8 +63,7 @@ class Body(ExitStack):
             length, nested = length + len(block), nested or any(map(block.__contains__, _BRACKETS))
         if length <= limits.SMALL_BODY_BYTES:
             return length * _MEMORY_PER_BYTE
-        start = _OBJECT.match(head) if self._order.may_be_a_submission else None
-        if start and start[1] == b"boards" and length <= limits.MAX_JSON_BYTES:
+        if starts_with_boards(head, self._order) and length <= limits.MAX_JSON_BYTES:
             return limits.STREAM_MEMORY + length
         if nested and length > _SHORT_FILE_BYTES:
             return limits.WHOLE_FILE_MEMORY
@@ -87,33 +78,10 @@ class Body(ExitStack):
             return replace(stream, batches=list(stream.batches))
 
     def _stream(self) -> BoardStream:
-        found = self._as_json() if self._order.may_be_a_submission else None
+        found = read_json(*self._head_and_blocks(), self._order)
         if isinstance(found, BoardStream):
             return found
-        if found is None or self._media_type in _OF_FILES:
-            return self._file()
-        return found.applied_to(self._file())
-
-    def _as_json(self) -> BoardStream | AsFile | None:
-        head, blocks = self._head_and_blocks()
-        start, said_json = _OBJECT.match(head), self._media_type == "application/json"
-        if not start:
-            return AsFile() if _JSON.match(head) else None
-        is_announced = said_json or bool(start[1])
-        if not is_announced and self._media_type in _OF_FILES:
-            return None
-        data = bytearray()
-        for block in blocks:
-            data += block
-            if start[1] != b"boards" and _NEXT_RECORD.search(block):
-                return None
-            if len(data) > limits.MAX_JSON_BYTES:
-                if not said_json:
-                    return AsFile()
-                raise TooLargeError(
-                    f"a JSON body has at most {limits.MAX_JSON_BYTES:,} bytes; send more as a file"
-                )
-        return submitted(data, self._order, is_announced)
+        return self._file() if found is None else found.applied_to(self._file())
 
     def _file(self) -> BoardStream:
         if self.memory == limits.WHOLE_FILE_MEMORY:
@@ -129,24 +97,21 @@ class Piece(NamedTuple):
     is_last: bool
 
 
-async def first_piece(request: Request, max_bytes: int) -> Piece:
+async def first_piece(request: Request, order: files.Order) -> Piece:
     """The start of the body, unless the headers are enough to refuse it."""
-    if _media_type(request) == "multipart/form-data":
+    if order.media_type == "multipart/form-data":
         raise BadInputError("send the file itself as the body, as curl's --data-binary does")
     promised = request.scope["header"].get(b"content-length", "")
-    if promised.isdecimal() and int(promised) > max_bytes:
-        raise files.too_large(max_bytes)
+    if promised.isdecimal() and int(promised) > order.max_bytes:
+        raise files.too_large(order.max_bytes)
     return await _next_piece(request)
 
 
-def short_submission(request: Request, first: Piece, order: files.Order) -> BoardStream | None:
+def short_submission(first: Piece, order: files.Order) -> BoardStream | None:
     """The boards of a body that is so short that it needs no file, no thread and no budget."""
     # N4 starts the puzzle in a link, which may unpack to far more.
     short = first.is_last and len(first.data) <= limits.SHORT_BODY_BYTES and b"N4" not in first.data
-    start = _OBJECT.match(first.data) if short and order.may_be_a_submission else None
-    if not (start and (start[1] or (start[2] and _media_type(request) not in _OF_FILES))):
-        return None
-    found = submitted(bytearray(first.data), order, is_announced=bool(start[1]))
+    found = read_json(first.data, [first.data], order) if short else None
     return found if isinstance(found, BoardStream) else None
 
 
@@ -155,7 +120,7 @@ async def admitted(
     gateway: Gateway, request: Request, first: Piece, order: files.Order, end: bytes
 ) -> AsyncIterator[Body]:
     """The request's body, followed by `end`, holding its share of memory."""
-    with Body(order, _media_type(request)) as body:
+    with Body(order) as body:
         await _receive(gateway, request, first, body, end)
         await body.weigh()
         budget = gateway.small_bodies if body.is_small else gateway.large_bodies
@@ -193,8 +158,3 @@ async def _next_piece(request: Request) -> Piece:
         if message["type"] == "http.request":
             return Piece(message.get("body", b""), not message.get("more_body"))
     raise BadInputError("the request's body stopped half way")
-
-
-def _media_type(request: Request) -> str:
-    stated: str = request.scope["header"].get(b"content-type", "")
-    return stated.partition(";")[0].strip().lower()

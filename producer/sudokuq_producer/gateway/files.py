@@ -39,6 +39,7 @@ class Order(NamedTuple):
     givens_length: int = 0
     #: Whether the query has the job's.
     has_metadata: bool = False
+    media_type: str = ""
 
     @property
     def may_be_a_submission(self) -> bool:

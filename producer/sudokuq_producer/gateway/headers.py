@@ -37,6 +37,11 @@ def _media_ranges(accept: str) -> Iterator[tuple[str, float]]:
         yield name, float(weight[1]) if weight else 1
 
 
+def media_type(scope: Scope) -> str:
+    stated: str = scope["header"].get(b"content-type", "")
+    return stated.partition(";")[0].strip().lower()
+
+
 def idempotency_key(header: str) -> str:
     """The text of a structured-field string (RFC 9651, 3.3.3). Anything else is taken as it is."""
     if quoted := _STRUCTURED_STRING.fullmatch(header):

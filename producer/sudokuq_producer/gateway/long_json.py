@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sudokuq.boards import Fault
+from sudokuq.errors import BadInputError
 from sudokuq.formats.literals import Fraction
 from sudokuq.formats.options import MAX_LINE_BYTES
 from sudokuq.rules.constraints import MAX_CONSTRAINED_CELLS, MAX_CONSTRAINTS
@@ -37,8 +38,8 @@ _STEPS = np.zeros(256, np.int8)
 _STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
 
 
-def repeated(key: str) -> ValueError:
-    return ValueError(f"an object has the key {key[:40]!r} twice")
+def repeated(key: str) -> BadInputError:
+    return BadInputError(f"an object in the body has the key {key[:40]!r} twice")
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -3,7 +3,8 @@
 Any other is a file of boards, and its job is told which keys were taken for a file's fields.
 """
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from sudokuq.session.chunking import encoded
 from sudokuq_producer.gateway import long_json
 from sudokuq_producer.gateway.body_schemas import BoardObject, Submission
 from sudokuq_producer.gateway.files import Order
+from sudokuq_producer.gateway.limits import MAX_JSON_BYTES
 from sudokuq_producer.gateway.schemas import SubmitQuery
 
 _OF_A_SUBMISSION, _OF_A_BOARD = (
@@ -27,6 +29,11 @@ _OF_A_SUBMISSION, _OF_A_BOARD = (
 _KNOWN = _OF_A_SUBMISSION | _OF_A_BOARD
 _HEADERS = {"key": "Idempotency-Key", "traceparent": "traceparent"}
 _MOST_NAMED = 12
+_START = rb"(?:\xef\xbb\xbf)?\s*+"
+_OBJECT = re.compile(_START + rb'\{\s*(?:"(boards|rules|givens|ids|metadata)"\s*:)?')
+_LIST_OF_OBJECTS = re.compile(_START + rb'\[\s*\{\s*"')
+_LINES = re.compile(_START + rb'(?![^\n]*"boards")[^\n]*\}[ \t\r]*+\n\s*+\{')
+_OF_FILES = ("application/octet-stream", "application/x-ndjson")
 
 
 class AsFile(NamedTuple):
@@ -48,11 +55,31 @@ class AsFile(NamedTuple):
         return stream
 
 
-def submitted(data: bytearray, order: Order, is_announced: bool) -> BoardStream | AsFile | None:
-    """None for JSON Lines and for an f-puzzles puzzle, which are files in their own right.
+def starts_with_boards(head: bytes, order: Order) -> bool:
+    start = _OBJECT.match(head)
+    return bool(start and start[1] == b"boards" and order.may_be_a_submission)
 
-    `is_announced` says that its Content-Type or its first key is that of a submission.
-    """
+
+def read_json(head: bytes, blocks: Iterable[bytes], order: Order) -> BoardStream | AsFile | None:
+    """None for what is plainly a file: no JSON, JSON Lines, a puzzle, or what is said to be one."""
+    start, said_json = _OBJECT.match(head), order.media_type == "application/json"
+    is_announced = bool(start and (said_json or start[1]) and order.may_be_a_submission)
+    is_a_file = order.media_type in _OF_FILES or order.options.format or order.givens_length
+    if is_a_file and not is_announced:
+        return None
+    if not start:
+        return AsFile() if _LIST_OF_OBJECTS.match(head) else None
+    data = bytearray()
+    for block in blocks:
+        if not data and _LINES.match(block):
+            return None
+        data += block
+        if len(data) > MAX_JSON_BYTES and is_announced and said_json:
+            raise TooLargeError(
+                f"a JSON body has at most {MAX_JSON_BYTES:,} bytes; send more as a file"
+            )
+        if len(data) > MAX_JSON_BYTES:
+            return None if is_a_file else AsFile()
     try:
         short = len(data) <= long_json.SLICE_BYTES
         members = long_json.loads(data) if short else _long_members(data, order.options.extract)
@@ -63,25 +90,32 @@ def submitted(data: bytearray, order: Order, is_announced: bool) -> BoardStream 
             raise _not_json(error) from None
         return AsFile()
     keys = members.keys()
-    if "board" in keys and keys <= _OF_A_BOARD:
-        return _one_board(members, order)
     if is_announced and ("boards" in keys or ("rules" in keys and keys <= _OF_A_SUBMISSION)):
         return _submission(members, order)
-    if is_puzzle(members):
+    if is_a_file or is_puzzle(members):
         return None
-    for key in keys:  # A file's field may have any other name.
+    if _is_one_board(keys) and order.options.stated <= {"extract"} and order.may_be_a_submission:
+        return _one_board(members, order)
+    return _as_file(members, order)
+
+
+def _is_one_board(keys: Set[str]) -> bool:
+    return "board" in keys and keys <= _OF_A_BOARD
+
+
+def _as_file(members: dict[str, Any], order: Order) -> AsFile:
+    for key in members if order.may_be_a_submission else ():  # Or the query names its fields.
         if key in ("ttl", "wait", "traceparent") or _misspelled(key):
             raise _misplaced(key)
     metadata = None
     with suppress(SudokuqError):
         metadata = None if order.has_metadata else encoded(members.get("metadata"))
     kept = _OF_A_BOARD - (set() if metadata else {"metadata"})
-    return AsFile([key for key in keys if key not in kept], metadata)
+    return AsFile([key for key in members if key not in kept], metadata)
 
 
 def _one_board(members: dict[str, Any], order: Order) -> BoardStream:
-    options = order.options
-    stream = stream_of([members], order.rules, None, None, options.extract, options.givens_field)
+    stream = stream_of([members], order.rules, extract=order.options.extract)
     stream.metadata = encoded(members.get("metadata"))
     return stream
 
@@ -141,7 +175,7 @@ def _long_members(data: bytearray, of_replies: bool) -> dict[str, object]:
             places[name] = (start, end)
         elif len(unknown) <= _MOST_NAMED:
             unknown[name] = None
-    if "board" in places and places.keys() <= _OF_A_BOARD and not unknown:
+    if _is_one_board(places.keys() | unknown):
         if isinstance(board := long_json.value(data, data.index(b"{"), len(data)), dict):
             return board
         raise TooLargeError("the body is larger than any board with its rules may be")

@@ -111,17 +111,15 @@ async def _accepted(
     if givens and query.givens_length:
         raise BadInputError("give the puzzles in the body or as a query parameter, not both")
     length = len(givens) or query.givens_length
-    has_metadata = query.metadata is not None
-    order = Order(
-        query.job_rules, query.input_options, gateway.max_body_bytes, length, has_metadata
-    )
+    said = query.metadata is not None, headers.media_type(request.scope)
+    order = Order(query.job_rules, query.input_options, gateway.max_body_bytes, length, *said)
 
     def with_metadata(stream: BoardStream) -> BoardStream:
         options.metadata = options.metadata or stream.metadata
         return stream
 
-    arrival = await first_piece(request, gateway.max_body_bytes)
-    if short := short_submission(request, arrival, order):
+    arrival = await first_piece(request, order)
+    if short := short_submission(arrival, order):
         return await submit_from_loop(gateway.session, partial(with_metadata, short), options, True)
     async with admitted(gateway, request, arrival, order, givens) as body:
         if body.length > limits.UPLOAD_BYTES:

@@ -46,7 +46,7 @@ function ops.list(tag, since, before, state, most_looks, most_found, most_bytes,
     local fits = stored[1] and sub(stored[1], 1, #state) == state
     for at = 1, #fragments do fits = fits and find(text, fragments[at], 1, true) end
     if fits then found[#found + 1] = place end
-    bytes_left = bytes_left - #text
+    bytes_left = bytes_left - #text * math.max(#fragments, 1)
   end
   return {found, #members == most_looks + 0 and place or ''}
 end
