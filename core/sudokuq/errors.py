@@ -17,6 +17,28 @@ class BadInputError(SudokuqError):
     code = "bad_input"
 
 
+class BrokenError(BadInputError):
+    """Text that does not decode, or a document that does not parse."""
+
+
+class LiteralError(BrokenError):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: this is not JSON or a list: {cause}")
+        self.cause = cause
+
+
+class UnrelatedError(BadInputError):
+    """The input holds no boards, and nothing in it suggests that it was meant to."""
+
+
+class EmptyError(UnrelatedError):
+    pass
+
+
+class StrangeRuleError(BadInputError):
+    """A rule in a shape or of a type that we do not know, which may yet make sense to others."""
+
+
 class TooLargeError(SudokuqError):
     code = "too_large"
 

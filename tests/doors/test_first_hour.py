@@ -26,6 +26,7 @@ MISTAKES = [
     'api.POST("/v1/jobs", { body: { board: "", rules: { variants: ["diagnal"] } } })',
     'api.POST("/v1/jobs", { body: { board: "", rules: { constraints: [{ type: "cage" }] } } })',
     'api.GET("/v1/jobs", { params: { query: { state: "finished" } } })',
+    'api.GET("/v1/jobs/{id}/verdicts", { params: { path: { id }, query: { only: ["bad"] } } })',
     "page.rules.constraints.length",
 ]
 VARYING = {"id", "created_at", "finished_at", "expires_at"}
@@ -118,6 +119,7 @@ def test_a_body_that_is_one_boards_object_is_that_item(http, padding, said):
         ({"boards": [VALID] * 1000, "ttl": 60}, "the query parameter ?ttl="),
         (ONE | {"variants": ["diagonal"]}, 'put it inside "rules"'),
         (ONE | {"idempotencyKey": "k"}, "the header Idempotency-Key"),
+        ({"board": SOLVED, "idempotency_key": "k"}, "the header Idempotency-Key"),
         (ONE | {"player": 7}, 'your own keys go in "metadata"'),
         (f'{{"boards": ["{INVALID}"], "boards": ["{VALID}"]}}', "the key 'boards' twice"),
         (f'{{"boards": ["{INVALID}"],{" " * 70_000}"boards": [1]}}', "the key 'boards' twice"),

@@ -215,6 +215,18 @@ def test_redis_away_is_503_and_the_gateway_recovers(own_redis, deploy):
     assert http.get(f"{place}?wait=60").json()["state"] == "done"
 
 
+@pytest.mark.slow
+def test_a_frozen_redis_is_reported_before_prometheus_gives_up(own_redis, deploy):
+    deployment = deploy(own_redis())
+    http = deployment.gateway()
+    assert samples(http)["sudokuq_redis_up",] == 1
+    deployment.redis.freeze()
+    http.timeout = 9
+    assert samples(http)["sudokuq_redis_up",] == 0
+    deployment.redis.thaw()
+    eventually(lambda: samples(http)["sudokuq_redis_up",])
+
+
 def test_health_fails_on_a_replica_but_not_on_a_full_redis(own_redis, deploy):
     deployment = deploy(own_redis())
     http, admin = deployment.gateway(), deployment.redis.admin

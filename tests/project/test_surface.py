@@ -72,7 +72,9 @@ def http_surface():
         for method, operation in methods.items():
             route = f"{method.upper()} {path}"
             yield from (f"{route} -> {status}" for status in operation["responses"])
-            yield from (f"{route} {p['in']} {p['name']}" for p in operation.get("parameters", []))
+            yield from (
+                f"{route} {p['in']} {p['name'].lower()}" for p in operation.get("parameters", [])
+            )
     for name, schema in spec["components"]["schemas"].items():
         yield from (f"json {name}.{key}" for key in schema.get("properties", []))
     metrics = render_metrics(ServiceRecord([], 0, [], {}, [], None)).decode().splitlines()

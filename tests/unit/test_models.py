@@ -15,8 +15,10 @@ CAGE = {"type": "cage", "cells": ["r1c1", [0, 1]], "value": 3}
 
 
 def test_every_error_is_exported_and_says_whether_to_try_again():
-    kinds = {name: kind for name, kind in vars(errors).items() if isinstance(kind, type)}
-    del kinds["TypeVar"]
+    def family(kind):
+        return [kind, *(each for child in kind.__subclasses__() for each in family(child))]
+
+    kinds = {k.__name__: k for k in family(errors.SudokuqError) if not k.__name__.startswith("_")}
     assert kinds.items() <= {name: getattr(sudokuq, name) for name in sudokuq.__all__}.items()
     passing = {kind.code for kind in sudokuq.SudokuqError.__subclasses__() if kind.retryable}
     assert passing == {"backlog_full", "unavailable", "timeout"}

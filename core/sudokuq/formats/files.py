@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sudokuq.boards import Batch, BoardStream, Fault, Heading, Labels, Origin
-from sudokuq.errors import BadInputError, TooLargeError
+from sudokuq.errors import BadInputError, EmptyError, TooLargeError, UnrelatedError
 from sudokuq.formats import sniff
 from sudokuq.formats.batches import batches_of
 from sudokuq.formats.frame import BARE, Container, Frame
-from sudokuq.formats.notes import Account, Door, EmptyError, Notes, UnrelatedError
+from sudokuq.formats.notes import Account, Door, Notes
 from sudokuq.formats.opening import Blocks, Reader
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.plan import Plan, Role

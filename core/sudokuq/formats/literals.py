@@ -8,8 +8,7 @@ from functools import partial
 from itertools import accumulate
 from math import inf
 
-from sudokuq.errors import TooLargeError
-from sudokuq.formats.notes import BrokenError
+from sudokuq.errors import LiteralError, TooLargeError
 from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH, MAX_LINE_BYTES, within
 
 _FILLER = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
@@ -44,12 +43,6 @@ class Located(list[object]):
     def __init__(self, items: Sequence[tuple[int, object]]) -> None:
         super().__init__(value for _, value in items)
         self.items = items
-
-
-class LiteralError(BrokenError):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: this is not JSON or a list: {cause}")
-        self.cause = cause
 
 
 def members_of(pairs: Iterable[tuple[str, object]]) -> dict[str, object]:

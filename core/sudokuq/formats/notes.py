@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sudokuq.errors import BadInputError
 from sudokuq.rules.options import NO_GIVENS
 
 Door = Literal["command", "python", "http"]
@@ -17,18 +16,6 @@ _OPTION = re.compile(
     r"(?<=[ (])--(input-format|encoding|size|symbols|regions|extract|keep|ignore"
     r"|(?:rules|givens)(?!-)|(?:id-|givens-|rules-)?field)\b"
 )
-
-
-class BrokenError(BadInputError):
-    """Text that does not decode, or a document that does not parse."""
-
-
-class UnrelatedError(BadInputError):
-    """The input holds no boards, and nothing in it suggests that it was meant to."""
-
-
-class EmptyError(UnrelatedError):
-    pass
 
 
 class Notes:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Generic, TypeVar
 
+from sudokuq.errors import BrokenError, UnrelatedError
 from sudokuq.formats.frame import Container, Frame
-from sudokuq.formats.notes import BrokenError, UnrelatedError
 from sudokuq.formats.options import HEAD_BYTES, MAX_LINE_BYTES, InputOptions
 from sudokuq.formats.sniff.container import array_container, binary_kind, refusal_of, text_container
 from sudokuq.formats.source import paths

@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from sudokuq.boards import Fault
-from sudokuq.errors import BadInputError, TooLargeError
+from sudokuq.errors import BadInputError, TooLargeError, UnrelatedError
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, digits_of, referring, tokens_of
 from sudokuq.formats.frame import ANSWER_KEY, BARE, BROUGHT, PUZZLE, Aside, Frame
 from sudokuq.formats.grading import Puzzle, Puzzles, field_values
 from sudokuq.formats.labels import id_text
-from sudokuq.formats.notes import UnrelatedError
 from sudokuq.formats.opening import Reader
 from sudokuq.formats.options import MAX_PUZZLES_BYTES, InputOptions
 from sudokuq.formats.own_rules.fields import RuleFields

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, StrangeRuleError
 from sudokuq.rules.constraint_types import TYPES
 from sudokuq.rules.ruleset import MAX_SIZE, Cell
 
@@ -17,10 +17,6 @@ MAX_CONSTRAINTS, MAX_CONSTRAINED_CELLS = 10_000, 50_000
 MAX_VALUE = 20_000
 _CELL = re.compile(r"\s*[rR]([0-9]{1,4})[cC]([0-9]{1,4})\s*")
 _WHOLE = re.compile(r"\s*(-?[0-9]{1,9})(?:\.0*)?\s*")
-
-
-class StrangeRuleError(BadInputError):
-    """A rule in a shape or of a type that we do not know, which may yet make sense to others."""
 
 
 class Constraint(NamedTuple):

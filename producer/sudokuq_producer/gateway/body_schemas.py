@@ -13,6 +13,8 @@ from sudokuq.rules.ruleset import VARIANTS
 
 _closed = with_config(ConfigDict(extra="forbid", use_attribute_docstrings=True))
 _Pair = Annotated[list[int], Field(min_length=2, max_length=2)]
+# Said to be an object, it would refuse a value whose type is a TypeScript interface.
+_Object = Any
 Cell = TypeAliasType(
     "Cell", Annotated[_Pair | str, Field(description='[row, column] from 0, or "r1c1" from 1.')]
 )
@@ -66,8 +68,8 @@ class BoardObject(TypedDict, total=False):
     rules: StatedRules | FPuzzle | str | None
     id: str | int | None
     """It comes back as text."""
-    metadata: dict[str, Any] | None
-    """It comes back with the verdict."""
+    metadata: _Object
+    """An object, which comes back with the verdict."""
 
 
 @_closed
@@ -81,5 +83,5 @@ class Submission(TypedDict, total=False):
     """For each board, the puzzle that it answers."""
     ids: list[str | int | None] | None
     """For each board, a name that comes back as text."""
-    metadata: dict[str, Any] | None
-    """It comes back with the job."""
+    metadata: _Object
+    """An object, which comes back with the job."""

@@ -29,6 +29,8 @@ ROOM_SECONDS = 2
 UPLOAD_ROOM_SECONDS = 30
 # Rides out a cut connection, and turns anything longer into a 503.
 OUTAGE_SECONDS = 1
+# Prometheus gives up after 10 s, which a frozen Redis could take.
+SCRAPE_SECONDS = 3
 # Thousands of requests may be waiting, and notifications do the waking.
 RECHECK_SECONDS = 10
 

@@ -1,5 +1,6 @@
 """Every route but the submit: finding, polling and changing jobs, their verdicts, the service."""
 
+import asyncio
 import json
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
@@ -30,7 +31,12 @@ from sudokuq_producer.gateway.answers import (
 )
 from sudokuq_producer.gateway.context import CurrentGateway, Gateway, JobId, Owner
 from sudokuq_producer.gateway.headers import negotiate
-from sudokuq_producer.gateway.limits import DOWNLOAD_MEMORY, LISTING_BYTES, LISTING_STEPS
+from sudokuq_producer.gateway.limits import (
+    DOWNLOAD_MEMORY,
+    LISTING_BYTES,
+    LISTING_STEPS,
+    SCRAPE_SECONDS,
+)
 from sudokuq_producer.gateway.pages import Header, Pages, as_array, render_for
 from sudokuq_producer.gateway.problems import documented, problem
 from sudokuq_producer.gateway.schemas import (
@@ -238,7 +244,7 @@ async def verdicts(
         content = Pages(gateway.session, job_id, only, render).download(job, header)
         headers = {"Sudokuq-Job-State": job.state, **_VARY}
         return LongAnswer(gateway.answers, DOWNLOAD_MEMORY, content, 200, headers, media_type)
-    chunk, position = map(int, query.cursor.split("-"))
+    chunk, position = map(int, (query.cursor or "0-0").split("-"))
     render = render_for(query.explain, query.one_based)
     page = await Pages(gateway.session, job_id, only, render).page((chunk, position), query.limit)
     rest = {"next": page.next and f"{page.next[0]}-{page.next[1]}", "state": page.job.state}
@@ -280,8 +286,9 @@ async def prometheus_metrics(gateway: CurrentGateway, owner: Owner) -> Response:
     if owner is not None:
         raise ForbiddenError("the metrics count every owner's jobs, so they need SUDOKUQ_API_TOKEN")
     service = None
-    with suppress(UnavailableError):
-        service = await calls.totals(gateway.session)
+    with suppress(UnavailableError, TimeoutError):
+        async with asyncio.timeout(SCRAPE_SECONDS):
+            service = await calls.totals(gateway.session)
     # To whoever graphs a counter, a part of it would look like a restart.
     whole = None if service and service.gap else service
     return Response(metrics.render_metrics(whole), media_type=metrics.MEDIA_TYPE)

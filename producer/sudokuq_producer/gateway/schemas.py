@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sudokuq.caching import BYTES_A_CHARACTER, cache_by_bytes
+from sudokuq.checking import KINDS
 from sudokuq.formats.labels import parse_metadata
 from sudokuq.formats.options import FORMATS, MAX_KEPT_FIELDS, InputOptions
 from sudokuq.models import Event, Job, JobState, Rules, Verdict, rule_options
@@ -166,11 +167,11 @@ class EventsQuery(_Query):
 
 
 class VerdictsQuery(_Query):
-    cursor: str = Field("0-0", pattern=r"^[0-9]{1,9}-[0-9]{1,9}$", description="A page's `next`.")
-    limit: int = Field(1000, ge=1, le=limits.MAX_PAGE_VERDICTS)
-    only: list[str] = Field(
-        [], description="Any of valid, invalid, malformed, unchecked, unsolved."
+    cursor: str | None = Field(
+        None, pattern=r"^[0-9]{1,9}-[0-9]{1,9}$", description="A page's `next`."
     )
+    limit: int = Field(1000, ge=1, le=limits.MAX_PAGE_VERDICTS)
+    only: list[Annotated[str, Field(json_schema_extra={"enum": [*KINDS]})]] = []
     explain: _Explain = False
     spreadsheet: bool = Field(
         False,

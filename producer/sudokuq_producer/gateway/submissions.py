@@ -28,6 +28,7 @@ _OF_A_SUBMISSION, _OF_A_BOARD = (
 )
 _KNOWN = _OF_A_SUBMISSION | _OF_A_BOARD
 _HEADERS = {"key": "Idempotency-Key", "traceparent": "traceparent"}
+_ONLY_OURS = re.compile(r"ttl|wait|explain|one_based|traceparent|(?i:idempotency[-_]?key)")
 _MOST_NAMED = 12
 _START = rb"(?:\xef\xbb\xbf)?\s*+"
 _OBJECT = re.compile(_START + rb'\{\s*(?:"(boards|rules|givens|ids|metadata)"\s*:)?')
@@ -105,7 +106,7 @@ def _is_one_board(keys: Set[str]) -> bool:
 
 def _as_file(members: dict[str, Any], order: Order) -> AsFile:
     for key in members if order.may_be_a_submission else ():  # Or the query names its fields.
-        if key in ("ttl", "wait", "traceparent") or _misspelled(key):
+        if _ONLY_OURS.fullmatch(key) or _misspelled(key):
             raise _misplaced(key)
     metadata = None
     with suppress(SudokuqError):

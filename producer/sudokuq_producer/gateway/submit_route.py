@@ -62,7 +62,7 @@ async def submit(
     gateway: CurrentGateway,
     request: Request,
     query: Annotated[SubmitQuery, Query()],
-    idempotency_key: Annotated[str | None, Header()] = None,
+    idempotency_key: Annotated[str | None, Header(alias="Idempotency-Key")] = None,
     traceparent: Annotated[str | None, Header(description="W3C's. Webhooks pass it on.")] = None,
 ) -> Response:
     """Submit boards as JSON, or a file in any input format with its options as parameters."""

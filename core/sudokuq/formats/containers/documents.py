@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from sudokuq.errors import BrokenError
 from sudokuq.formats.containers.objects import Item
 from sudokuq.formats.frame import Aside
 from sudokuq.formats.literals import WORDS, Located, Scanner, members_of
-from sudokuq.formats.notes import BrokenError
 from sudokuq.formats.options import MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH, within
 from sudokuq.formats.source.paths import BlockFile
 from sudokuq.formats.source.text import is_comment

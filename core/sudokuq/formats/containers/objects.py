@@ -11,9 +11,10 @@ import numpy as np
 from jiter import from_json
 
 from sudokuq.boards import Fault
+from sudokuq.errors import LiteralError
 from sudokuq.formats.fpuzzles.finding import is_puzzle
 from sudokuq.formats.frame import BARE, SHARED, Aside, Column, Frame, Key, Record
-from sudokuq.formats.literals import LiteralError, parse
+from sudokuq.formats.literals import parse
 from sudokuq.formats.source.text import is_comment, lines_of, whole_lines
 
 #: A value, and the line where it starts.

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from sudokuq.boards import Fault
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, BrokenError
 from sudokuq.formats.containers.objects import Item, frames_of, with_shared
 from sudokuq.formats.frame import Aside, Frame
-from sudokuq.formats.notes import BrokenError
 from sudokuq.formats.options import MAX_JSON_DEPTH, MAX_LINE_BYTES, within
 
 # Of the texts and the children of an element outside the records.

@@ -11,12 +11,11 @@ from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, StrangeRuleError
 from sudokuq.formats.fpuzzles.finding import Puzzle
 from sudokuq.formats.vocabulary import states_a_rule
 from sudokuq.rules.constraints import (
     Constraint,
-    StrangeRuleError,
     at_place,
     check_limits,
     misfit,

@@ -9,9 +9,9 @@ from math import isqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, StrangeRuleError
 from sudokuq.rules.constraint_types import TYPES, Flags
-from sudokuq.rules.constraints import Constraint, StrangeRuleError, parse_constraints
+from sudokuq.rules.constraints import Constraint, parse_constraints
 from sudokuq.rules.kernel import Cells
 from sudokuq.rules.ragged import Ragged
 from sudokuq.rules.ruleset import MAX_SIZE, MIN_SIZE, SIZES

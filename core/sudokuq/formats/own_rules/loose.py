@@ -13,7 +13,7 @@ from dataclasses import replace
 from math import isqrt
 from numbers import Real
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, StrangeRuleError
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import refers_to_cells
 from sudokuq.formats.cells.tokens import ROUNDED
@@ -26,7 +26,6 @@ from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields
 from sudokuq.rules.constraint_types import TYPES
 from sudokuq.rules.constraints import (
     Constraint,
-    StrangeRuleError,
     at_place,
     check_limits,
     parse_constraint,

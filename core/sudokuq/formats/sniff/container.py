@@ -10,7 +10,7 @@ from itertools import islice
 from math import prod
 
 from sudokuq.boards import Fault
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, BrokenError, EmptyError, UnrelatedError
 from sudokuq.formats.cells import likeness
 from sudokuq.formats.cells.tokens import is_flat_row
 from sudokuq.formats.containers.binary import Npy, read_header
@@ -19,7 +19,6 @@ from sudokuq.formats.containers.objects import JsonLines, parse_line
 from sudokuq.formats.containers.sadman import Sections
 from sudokuq.formats.fpuzzles.finding import carries_a_puzzle, foreign_link
 from sudokuq.formats.frame import Container
-from sudokuq.formats.notes import BrokenError, EmptyError, UnrelatedError
 from sudokuq.formats.options import HEAD_BYTES, SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.sniff.layouts import best, grid_candidates, table_of
 from sudokuq.formats.source.text import decode, is_comment

@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, UnrelatedError
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import digits_of
 from sudokuq.formats.frame import BARE, REPLY
 from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.labels import id_text
-from sudokuq.formats.notes import UnrelatedError
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import shapes

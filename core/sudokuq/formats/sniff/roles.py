@@ -4,13 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, UnrelatedError
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import board_size, has_board, holds_board, map_size, tokens_of
 from sudokuq.formats.cells.tokens import ROUNDED
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED
-from sudokuq.formats.notes import UnrelatedError
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields, holds_rules
 from sudokuq.formats.own_rules.loose import rules_in

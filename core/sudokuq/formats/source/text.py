@@ -7,8 +7,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from sudokuq.errors import TooLargeError
-from sudokuq.formats.notes import BrokenError
+from sudokuq.errors import BrokenError, TooLargeError
 from sudokuq.formats.options import MAX_LINE_BYTES
 
 # A line of junk costs a kilobyte while its block is read, so a block has no more lines than this.
