@@ -76,3 +76,13 @@ def test_an_offer_to_upgrade_is_passed_over(http, is_chunked):
             connection.sendall(rest)
             (answer := HTTPResponse(connection)).begin()
             assert (answer.status, json.load(answer)["invalid"]) == (200, 1)
+
+
+def test_a_go_ahead_comes_at_once_and_an_answer_in_one_piece(http):
+    body = json.dumps(ONE).encode()
+    asked = [f"Content-Length: {len(body)}", "Expect: 100-continue"]
+    with open_request(http, "POST /v1/jobs HTTP/1.1", *asked) as connection:
+        assert connection.recv(4096) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(body)
+        head, _, job = connection.recv(4096).partition(b"\r\n\r\n")
+    assert (head[:12], json.loads(job)["total"]) == (b"HTTP/1.1 202", 1)

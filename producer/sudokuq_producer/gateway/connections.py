@@ -52,6 +52,27 @@ class _Crowd(OrderedDict["Protocol", int]):
 _crowd = _Crowd()
 
 
+class _HeadWithBody:
+    """Sends an answer of a stated length in one write, where uvicorn would make two."""
+
+    _held, _awaits_head = b"", True
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+
+    def write(self, data: bytes) -> None:
+        is_head = self._awaits_head
+        self._awaits_head = is_head and data.startswith(b"HTTP/1.1 100 ")
+        if is_head and b"\r\ncontent-length: " in data:
+            self._held = data
+        else:
+            self._transport.write(self._held + data)
+            self._held = b""
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._transport, name)
+
+
 class Protocol(HttpToolsProtocol):
     """Also puts the transport in the state of each request."""
 
@@ -130,6 +151,8 @@ class Protocol(HttpToolsProtocol):
             self._plain_head = _head(b"%b %b HTTP/%b" % (method, self.url, version), plain)
             return
         super().on_headers_complete()
+        if self.scope["method"] != "HEAD":
+            self.cycle.transport = cast(asyncio.Transport, _HeadWithBody(self.transport))
         ahead[self.cycle] = head
         self._requests, self._unfinished, self.url, self.headers = ahead, None, b"", []
 
