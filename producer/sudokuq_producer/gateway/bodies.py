@@ -78,6 +78,8 @@ class Body(ExitStack):
             return replace(stream, batches=list(stream.batches))
 
     def _stream(self) -> BoardStream:
+        if self._order.givens_length:  # Two files, of which only the first may be packed.
+            return self._file()
         found = read_json(*self._head_and_blocks(), self._order)
         if isinstance(found, BoardStream):
             return found

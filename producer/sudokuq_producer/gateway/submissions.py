@@ -65,7 +65,7 @@ def read_json(head: bytes, blocks: Iterable[bytes], order: Order) -> BoardStream
     """None for what is plainly a file: no JSON, JSON Lines, a puzzle, or what is said to be one."""
     start, said_json = _OBJECT.match(head), order.media_type == "application/json"
     is_announced = bool(start and (said_json or start[1]) and order.may_be_a_submission)
-    is_a_file = order.media_type in _OF_FILES or order.options.format or order.givens_length
+    is_a_file = order.media_type in _OF_FILES or order.options.format
     if is_a_file and not is_announced:
         return None
     if not start:
