@@ -107,14 +107,18 @@ def submit():
 
 
 def counter(name):
-    families = text_string_to_metric_families(request("GET", "/metrics").text)
+    text = eventually(
+        lambda: "sudokuq_redis_up 1" in (text := request("GET", "/metrics").text) and text,
+        SETTLE_SECONDS,
+        every=1,
+    )
+    families = text_string_to_metric_families(text)
     return sum(each.value for family in families for each in family.samples if each.name == name)
 
 
 def ended(job_id):
-    return eventually(
-        lambda: (job := get(f"/v1/jobs/{job_id}?wait=60"))["finished_at"] and job, 300
-    )
+    eventually(lambda: get(f"/v1/jobs/{job_id}?wait=60")["finished_at"], 300)
+    return get(f"/v1/jobs/{job_id}")
 
 
 def job_that_loses_a_worker(service, folder):
