@@ -34,8 +34,8 @@ _Cells = Sequence[str | Sequence[int]]
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
-def _absent_unless_set() -> Any:
-    return Field(default=None, exclude_if=lambda value: value is None)
+def absent_unless_set(description: str | None = None) -> Any:
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
 class _Frozen(BaseModel):
@@ -47,10 +47,10 @@ class Constraint(_Frozen):
 
     type: str
     cells: tuple[tuple[int, int], ...]
-    value: int | None = _absent_unless_set()
-    bulb: tuple[tuple[int, int], ...] | None = _absent_unless_set()
-    digits: tuple[int, ...] | None = _absent_unless_set()
-    negate: bool | None = _absent_unless_set()
+    value: int | None = absent_unless_set()
+    bulb: tuple[tuple[int, int], ...] | None = absent_unless_set()
+    digits: tuple[int, ...] | None = absent_unless_set()
+    negate: bool | None = absent_unless_set()
 
     def __init__(
         self,
@@ -156,7 +156,7 @@ class Collision(_Frozen):
     unit: str
     unit_index: int | None
     digit: int
-    symbol: str | None = _absent_unless_set()
+    symbol: str | None = absent_unless_set()
     cells: list[tuple[int, int]]
 
 
@@ -166,8 +166,8 @@ class ChangedGiven(_Frozen):
     cell: tuple[int, int]
     given: int
     found: int | None
-    given_symbol: str | None = _absent_unless_set()
-    found_symbol: str | None = _absent_unless_set()
+    given_symbol: str | None = absent_unless_set()
+    found_symbol: str | None = absent_unless_set()
 
 
 class Violation(_Frozen):
@@ -191,20 +191,20 @@ class Verdict(_Frozen):
     """What was found out about one board."""
 
     index: int
-    id: str | None = _absent_unless_set()
-    file: str | None = _absent_unless_set()
-    line: int | None = _absent_unless_set()
+    id: str | None = absent_unless_set()
+    file: str | None = absent_unless_set()
+    line: int | None = absent_unless_set()
     status: Literal["valid", "invalid", "malformed", "unchecked"]
     valid: bool
     solved: bool
     filled: int
     collisions: list[Collision]
-    changed_givens: list[ChangedGiven] | None = _absent_unless_set()
+    changed_givens: list[ChangedGiven] | None = absent_unless_set()
     violations: list[Violation] = Field(default_factory=tuple, exclude_if=lambda found: found == ())  # type: ignore[arg-type]
     #: The names of the rules that the board carries, and that could not be checked.
-    unchecked: list[str] | None = _absent_unless_set()
-    error: Cause | None = _absent_unless_set()
-    metadata: dict[str, Any] | None = _absent_unless_set()
+    unchecked: list[str] | None = absent_unless_set()
+    error: Cause | None = absent_unless_set()
+    metadata: dict[str, Any] | None = absent_unless_set()
 
     def __bool__(self) -> bool:
         return self.valid
@@ -252,7 +252,7 @@ class Event(_Frozen):
     #: The same on every reading, and the `webhook-id` of its webhooks.
     id: str
     #: What `after` takes. A webhook has none.
-    cursor: str | None = _absent_unless_set()
+    cursor: str | None = absent_unless_set()
     type: Literal["job.done", "job.failed", "job.cancelled"]
     timestamp: _Moment
     #: The job as it ended. Once it is gone, its `metadata` and `key` are None.

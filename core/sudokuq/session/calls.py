@@ -102,7 +102,7 @@ def job_filter(
     until: Time,
     key: str | None,
     owner: str | None,
-    metadata: bytes | None = None,
+    metadata: bytes | None,
 ) -> listing.Filter:
     if state not in (None, *STATES):
         raise BadInputError(f"state is one of {', '.join(STATES)}, not {str(state)[:40]!r}")

@@ -28,10 +28,14 @@ STATUS_BY_CODE = {
     "backlog_full": 429,
     "unavailable": 503,
 }
-_RETRY_AFTER = ("Retry-After", "2", "The seconds to wait before trying again.")
-#: Each with its name, its value and its meaning.
 _HEADERS = {
-    401: ("WWW-Authenticate", "Bearer", "How to send the token."),
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "2"},
+    503: {"Retry-After": "2"},
+}
+_RETRY_AFTER = header("Retry-After", "The seconds to wait before trying again.")
+_DESCRIBED_HEADERS = {
+    401: header("WWW-Authenticate", "How to send the token."),
     429: _RETRY_AFTER,
     503: _RETRY_AFTER,
 }
@@ -64,8 +68,9 @@ def _body(status: int, code: str, detail: str) -> dict[str, object]:
 
 def problem(code: str, detail: str, status: int | None = None) -> Response:
     status = status or STATUS_BY_CODE[code]
-    headers = dict([_HEADERS[status][:2]]) if status in _HEADERS else None
-    return Response(json.dumps(_body(status, code, detail)), status, headers, MEDIA_TYPE)
+    return Response(
+        json.dumps(_body(status, code, detail)), status, _HEADERS.get(status), MEDIA_TYPE
+    )
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -75,7 +80,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {
         status: {
             "description": _MEANINGS[status],
-            "headers": header(*_HEADERS[status][::2]) if status in _HEADERS else {},
+            "headers": _DESCRIBED_HEADERS.get(status, {}),
             "content": {
                 MEDIA_TYPE: {
                     "schema": schema,

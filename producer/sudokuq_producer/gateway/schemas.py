@@ -10,7 +10,7 @@ from sudokuq.caching import BYTES_A_CHARACTER, cache_by_bytes
 from sudokuq.checking import KINDS
 from sudokuq.formats.labels import parse_metadata
 from sudokuq.formats.options import FORMATS, MAX_KEPT_FIELDS, InputOptions
-from sudokuq.models import Event, Job, JobState, Rules, Verdict, rule_options
+from sudokuq.models import Event, Job, JobState, Rules, Verdict, absent_unless_set, rule_options
 from sudokuq.rules.options import RuleOptions
 from sudokuq.rules.ruleset import VARIANTS, parse_box
 from sudokuq.settings import MAX_TTL_SECONDS
@@ -190,20 +190,16 @@ class EventPage(BaseModel):
     next: str = Field(description="The `after` of the next request, also if this page is empty.")
 
 
-def _optional(description: str) -> Any:
-    return Field(None, description=description, exclude_if=lambda value: value is None)
-
-
 class ExplainedVerdict(Verdict):
-    board: list[str] | None = _optional("The cells as written; empty text if empty.")
-    sentences: list[str] | None = _optional(
+    board: list[str] | None = absent_unless_set("The cells as written; empty text if empty.")
+    sentences: list[str] | None = absent_unless_set(
         "One per collision, changed given and violation; or why it is not solved."
     )
-    rules: Rules | None = _optional("If they are not the job's; without its constraints.")
+    rules: Rules | None = absent_unless_set("If they are not the job's; without its constraints.")
 
 
 class SubmittedJob(Job):
-    verdicts: list[ExplainedVerdict] | None = _optional(
+    verdicts: list[ExplainedVerdict] | None = absent_unless_set(
         f"After `wait`, if it has ended, with at most {limits.MAX_INLINE_VERDICTS} boards."
     )
 
