@@ -1,7 +1,7 @@
 """Boards in bulk: the arrays that travel from the reader to the report."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import NamedTuple, Self
 
@@ -59,6 +59,8 @@ class Labels:
     #: Each board's as a JSON object, ready to print; empty for a board without.
     metadata: list[bytes] | None = None
     heading: Heading = NO_HEADING
+    #: The cells of some boards, to draw them by. A verdict has cells only if it is invalid.
+    digits: dict[int, bytes] = field(default_factory=dict)
 
     def origin_runs(self) -> Iterator[tuple[int, int, Origin]]:
         starts = list(self.origins)
@@ -77,6 +79,7 @@ class Labels:
             },
             None if self.metadata is None else self.metadata[start:stop],
             self.heading,
+            {at - start: cells for at, cells in self.digits.items() if start <= at < stop},
         )
 
     @classmethod
@@ -90,14 +93,15 @@ class Labels:
             ids = [name for part in parts for name in part.ids or [b""] * part.count]
         if any(part.metadata is not None for part in parts):
             metadata = [text for part in parts for text in part.metadata or [b""] * part.count]
-        count, faults, origins, latest = 0, {}, {}, None
+        count, faults, digits, origins, latest = 0, {}, {}, {}, None
         for part in parts:
             faults.update({count + at: fault for at, fault in part.faults.items()})
+            digits.update({count + at: cells for at, cells in part.digits.items()})
             for at, origin in part.origins.items():
                 if origin != latest:
                     origins[count + at] = latest = origin
             count += part.count
-        return cls(count, lines, ids, faults, origins, metadata, parts[0].heading)
+        return cls(count, lines, ids, faults, origins, metadata, parts[0].heading, digits)
 
 
 @dataclass(eq=False, slots=True)
@@ -141,6 +145,27 @@ class BoardStream:
     notes: list[str] = field(default_factory=list)
     #: The job's, as JSON, if it came with the boards.
     metadata: bytes | None = None
+
+
+def keeping_digits(batches: Iterable[Batch], most: int) -> Iterator[Batch]:
+    """Label the first `most` boards with their cells, and the first `most` that are not full."""
+    of_any, of_unfinished = most, most
+    for batch in batches:
+        if of_unfinished:
+            is_kept = np.zeros(len(batch), np.bool_)
+            for section in batch.sections:
+                is_kept[section.places] = ~section.cells.all(axis=1)
+            is_kept[batch.malformed] = False
+            is_kept &= is_kept.cumsum() <= of_unfinished
+            of_unfinished -= int(is_kept.sum())
+            is_kept[:of_any], of_any = True, max(of_any - len(batch), 0)
+            digits = {
+                int(section.places[row]): section.cells[row].tobytes()
+                for section in batch.sections
+                for row in np.flatnonzero(is_kept[section.places])
+            }
+            batch = Batch(batch.sections, replace(batch.labels, digits=digits))
+        yield batch
 
 
 def regroup(

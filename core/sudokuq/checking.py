@@ -15,7 +15,7 @@ from sudokuq.rules.options import JobRules
 from sudokuq.rules.outcomes import FILLED_MASK, Counts, Outcomes, check_sections
 from sudokuq.rules.ragged import Indexes
 
-VerdictKind = Literal["valid", "invalid", "malformed", "unchecked", "unsolved"]
+VerdictKind = Literal["valid", "invalid", "malformed", "unchecked", "solved", "unsolved"]
 KINDS = get_args(VerdictKind)
 #: The kinds to show; None shows all.
 Only = frozenset[str] | None
@@ -33,8 +33,8 @@ def parse_only(only: str | Iterable[str] | None) -> Only:
 
 def count_selected(counts: Counts, only: frozenset[str]) -> int:
     if "unsolved" in only:
-        return counts.checked - (0 if "valid" in only else counts.solved)
-    return sum(getattr(counts, status) for status in only)
+        return counts.checked - (counts.solved if only.isdisjoint({"valid", "solved"}) else 0)
+    return sum(getattr(counts, kind) for kind in only - ({"solved"} if "valid" in only else set()))
 
 
 class Share(NamedTuple):

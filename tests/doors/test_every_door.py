@@ -113,6 +113,17 @@ def test_explain_also_covers_unsolved_and_malformed_boards(http):
     )
 
 
+def test_a_job_can_keep_the_digits_of_its_first_boards_and_of_its_first_unsolved(http):
+    boards = ["1" * 80, "1" + "." * 15, *[SOLVED] * 1500, *[VALID] * 1500]
+    for body in ({"content": "\n".join(boards)}, {"json": {"boards": boards}}):
+        place = http.post("/v1/jobs?wait=30&keep_digits=true&size=any", **body).headers["location"]
+        found = http.get(f"{place}/verdicts?explain=true&limit=5000").json()["verdicts"]
+        drawn = {v["index"]: "".join(c or "." for c in v["board"]) for v in found if "board" in v}
+        assert drawn == {at: boards[at] for at in [*range(1, 1000), *range(1502, 2501)]}
+    one = http.post("/v1/jobs?wait=30&keep_digits=true&explain=true", json={"board": SOLVED})
+    assert one.json()["verdicts"][0]["board"] == list(SOLVED)
+
+
 @pytest.mark.parametrize("protocol", [1, 2])
 def test_the_task_takes_keywords_and_its_result_expires(service, celery, protocol):
     celery.conf.task_protocol = protocol

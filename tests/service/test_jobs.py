@@ -46,11 +46,8 @@ def test_a_job_and_its_json(service):
     assert len({job, done, done}) == 2
     assert [verdict.id for verdict in service.client.verdicts(job.id)] == ["a", "7", None, "é\n"]
     assert [v.index for v in service.client.verdicts(job.id, only="unsolved")] == [0, 1, 2]
-    assert [v.index for v in service.client.verdicts(job.id, only=["valid", "malformed"])] == [
-        0,
-        2,
-        3,
-    ]
+    for only, indexes in {"solved": [3], "valid,malformed": [0, 2, 3]}.items():
+        assert [v.index for v in service.client.verdicts(job.id, only=only.split(","))] == indexes
 
 
 @pytest.mark.slow

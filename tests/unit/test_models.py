@@ -2,13 +2,18 @@
 
 import json
 import pickle
+from itertools import combinations
 
 import pytest
 from redis import InvalidResponse
 
 import sudokuq
 from sudokuq import BadInputError, Constraint, Rules, Verdict, errors, validate
+from sudokuq.checking import KINDS, check_stream, count_selected
+from sudokuq.formats.python import stream_of
 from sudokuq.ledger import failures
+from sudokuq.rules.options import NO_RULES
+from tests.support.boards import INVALID, SOLVED, VALID
 from tests.support.feed import ONE_OF_EACH, SMALL
 
 CAGE = {"type": "cage", "cells": ["r1c1", [0, 1]], "value": 3}
@@ -56,3 +61,10 @@ def test_violations_are_a_list_which_json_has_only_under_constraints(rules):
         assert same.violations == []
         for dump in (same.model_dump(), json.loads(same.model_dump_json())):
             assert ("violations" in dump) == bool(rules)
+
+
+def test_the_count_of_any_kinds_is_the_number_that_they_select():
+    (block,) = check_stream(stream_of([VALID, SOLVED, SOLVED, INVALID, "?"], NO_RULES))
+    for length in range(1, len(KINDS) + 1):
+        for only in map(frozenset, combinations(KINDS, length)):
+            assert count_selected(block.counts(), only) == len(block.select(only)), only

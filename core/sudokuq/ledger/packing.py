@@ -26,7 +26,7 @@ Lines   zlib of the differences between line numbers (8 bytes each); the 1s at t
 Ids     each as a JSON string and a newline
 Rest    zlib of the JSON [[[position, code, message], ...], [[position, file, symbols, ...], ...]];
         the refused text may follow a message. It may add each board's metadata as text, or null,
-        and then [kept names, only file]
+        then [kept names, only file], and then [[position, cells in hex], ...]
 """
 
 import json
@@ -59,6 +59,7 @@ _PARTS = 7
 # Lets a job of one board keep its collisions. The place in the queue that it gave up was larger.
 _SLACK_BYTES = 64
 _LABELS_HEADER = struct.Struct("<QII")
+_NO_REST = [(), (), None, NO_HEADING, ()]
 
 
 def pack_boards(section: Section, malformed: Sequence[int] | NDArray[np.intp]) -> bytes:
@@ -276,11 +277,13 @@ def pack_labels(start: int, labels: Labels) -> bytes:
         lines = zlib.compress(steps[:needed].astype("<i8").tobytes(), 1)
     if labels.ids is not None:
         ids = b"\n".join([*labels.ids, b""])
-    if labels.faults or labels.origins != NO_ORIGINS or labels.metadata or any(labels.heading):
+    has_more = labels.metadata or any(labels.heading) or labels.digits
+    if labels.faults or labels.origins != NO_ORIGINS or has_more:
         faults = [[at, *fault] for at, fault in labels.faults.items()]
         origins = [[at, file, *alphabets] for at, (file, alphabets) in labels.origins.items()]
         metadata = [text.decode() for text in labels.metadata or ()] or None
-        more = [metadata, labels.heading] if metadata or any(labels.heading) else []
+        digits = [[at, cells.hex()] for at, cells in labels.digits.items()]
+        more = [metadata, labels.heading, digits] if has_more else []
         rest = zlib.compress(json.dumps([faults, origins, *more]).encode(), 1)
     if not (start or lines or ids or rest):
         return b""
@@ -300,8 +303,8 @@ def unpack_labels(packed: bytes, count: int) -> tuple[int, Labels]:
     ids = packed[ids_at : ids_at + ids_length - 1].split(b"\n") if ids_length else None
     if not (rest := packed[ids_at + ids_length :]):
         return start, Labels(count, lines, ids)
-    faults, origins, *more = json.loads(zlib.decompress(rest))
-    metadata, (kept, only_file) = more or (None, NO_HEADING)
+    found = json.loads(zlib.decompress(rest))
+    faults, origins, metadata, (kept, only_file), digits = found + _NO_REST[len(found) :]
     return start, Labels(
         count,
         lines,
@@ -310,4 +313,5 @@ def unpack_labels(packed: bytes, count: int) -> tuple[int, Labels]:
         {at: Origin(file, tuple(map(tuple, filter(None, more)))) for at, file, *more in origins},
         metadata and [text.encode() for text in metadata],
         Heading(tuple(kept), only_file),
+        {at: bytes.fromhex(cells) for at, cells in digits},
     )

@@ -69,6 +69,8 @@ def _output_bytes(block: VerdictBlock, positions: Indexes) -> NDArray[np.int64]:
         sizes[places] = _finding_bytes(block.rules, outcomes, rows)
     for texts in filter(None, (block.labels.ids, block.labels.metadata)):
         sizes += np.fromiter(map(len, map(texts.__getitem__, positions.tolist())), np.int64)
+    if digits := block.labels.digits:
+        sizes += [len(digits.get(at, b"")) * _CELL_BYTES for at in positions.tolist()]
     return sizes
 
 
@@ -145,6 +147,8 @@ class Judged(NamedTuple):
     #: If it is invalid, and if it is malformed.
     finding: Finding | None
     fault: Fault | None
+    #: If its job kept them.
+    digits: bytes | None
 
     @property
     def symbols(self) -> Symbols:
@@ -156,20 +160,21 @@ class Judged(NamedTuple):
 
     @property
     def written_cells(self) -> list[str]:
-        """An invalid board's cells as the input wrote them, with empty text for an empty one."""
-        digits = self.outcomes.cells[self.outcomes.invalid.searchsorted(self.row)]
-        symbols = self.symbols
-        return [(symbols[d - 1] if symbols else str(d)) if d else "" for d in digits.tolist()]
+        """As the input wrote them, with empty text for an empty one. There may be none."""
+        digits, symbols = self.digits or b"", self.symbols
+        if self.finding:
+            digits = self.outcomes.cells[self.outcomes.invalid.searchsorted(self.row)].tobytes()
+        return [(symbols[d - 1] if symbols else str(d)) if d else "" for d in digits]
 
 
 def judged(block: VerdictBlock, piece: Piece) -> list[Judged]:
-    boards = []
+    boards, labels = [], block.labels
     for share in block.shares(piece.positions):
         outcomes, positions = share.outcomes, piece.positions[share.places].tolist()
         found = findings(block.rules, share, piece.origin.symbols(outcomes.rules.size))
         for at, (row, position) in enumerate(zip(share.rows.tolist(), positions, strict=True)):
-            fault = block.labels.faults.get(position)
-            boards.append(Judged(position, outcomes, row, piece.origin, found.get(at), fault))
+            more = found.get(at), labels.faults.get(position), labels.digits.get(position)
+            boards.append(Judged(position, outcomes, row, piece.origin, *more))
     return sorted(boards)
 
 

@@ -80,7 +80,7 @@ def _explanation(job: JobRules, board: Judged, one_based: bool) -> dict[str, obj
     status, sentences = explain(board, one_based, "?ignore=")
     if board.fault:
         return {"sentences": sentences, "text": board.fault.text}
-    more: dict[str, object] = {"board": board.written_cells} if board.finding else {}
+    more: dict[str, object] = {"board": cells} if (cells := board.written_cells) else {}
     sentences = [] if status == "valid" else sentences
     if board.empty_cells and not board.finding:
         sentences.insert(

@@ -149,7 +149,7 @@ output_options = _together(
     click.option(
         "--only",
         metavar="KINDS",
-        help="Print only these: valid, invalid, malformed, unchecked, unsolved.",
+        help="Print only these: valid, invalid, malformed, unchecked, solved, unsolved.",
     ),
     click.option("--summary", is_flag=True, help="Print the counts alone."),
     click.option("--require-solved", is_flag=True, help="Exit 1 unless every board is solved."),

@@ -14,6 +14,8 @@ MAX_PAGE_VERDICTS = 10_000
 # A badly broken 25×25 board has 50 kB of collisions, so a page is bounded in bytes too.
 MAX_PAGE_BYTES = 16 << 20
 MAX_INLINE_VERDICTS = 1000
+# More than a person looks at. Keeping the cells of all would take 20 times the room of a verdict.
+DRAWN_BOARDS = 1000
 MAX_IDS_PER_POLL = MAX_PAGE_JOBS = 1000
 # A page of a listing gathers jobs until it has so many bytes. A step looks at up to 1,000 jobs.
 LISTING_STEPS, LISTING_BYTES = 200, 1 << 18

@@ -111,6 +111,11 @@ class SubmitQuery(WaitQuery, _Query):
     keep: list[Annotated[str, Field(max_length=200)]] = Field(
         [], max_length=MAX_KEPT_FIELDS, description="A file's fields to copy into the verdicts."
     )
+    keep_digits: bool = Field(
+        False,
+        description=f"Have `explain` give the `board` of the first {limits.DRAWN_BOARDS:,} boards, "
+        "and of as many that are not full, even if they break nothing.",
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
-from sudokuq.boards import BoardStream
+from sudokuq.boards import BoardStream, keeping_digits
 from sudokuq.errors import BadInputError, SudokuqError
 from sudokuq.ledger.records import JobRecord
 from sudokuq.session.chunking import SubmitOptions, read_traceparent
@@ -114,16 +114,18 @@ async def _accepted(
     said = query.metadata is not None, headers.media_type(request.scope)
     order = Order(query.job_rules, query.input_options, gateway.max_body_bytes, length, *said)
 
-    def with_metadata(stream: BoardStream) -> BoardStream:
+    def as_asked(stream: BoardStream) -> BoardStream:
         options.metadata = options.metadata or stream.metadata
+        if query.keep_digits:
+            stream.batches = keeping_digits(stream.batches, limits.DRAWN_BOARDS)
         return stream
 
     arrival = await first_piece(request, order)
     if short := short_submission(arrival, order):
-        return await submit_from_loop(gateway.session, partial(with_metadata, short), options, True)
+        return await submit_from_loop(gateway.session, partial(as_asked, short), options, True)
     async with admitted(gateway, request, arrival, order, givens) as body:
         if body.length > limits.UPLOAD_BYTES:
             options.timeout = limits.UPLOAD_ROOM_SECONDS
         return await submit_from_loop(
-            gateway.session, lambda: with_metadata(body.boards()), options, False
+            gateway.session, lambda: as_asked(body.boards()), options, False
         )
