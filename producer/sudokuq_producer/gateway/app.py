@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from sudokuq import __version__
 from sudokuq.session import Session
 from sudokuq.settings import Settings
-from sudokuq_producer.gateway import description, problems, routes, submit_route
+from sudokuq_producer.gateway import description, job_routes, problems, service_routes, submit_route
 from sudokuq_producer.gateway.context import Gateway
 from sudokuq_producer.gateway.limits import OUTAGE_SECONDS, RECHECK_SECONDS
 from sudokuq_producer.gateway.middleware import Guard
@@ -40,9 +40,9 @@ def create_app(
     )
     app.state.gateway = gateway
     problems.install(app)
-    for router in (submit_route.router, routes.router, routes.service_router):
+    for router in (submit_route.router, job_routes.router, service_routes.router):
         app.include_router(router, responses=problems.documented(400, 401, 403, 503))
-    app.include_router(routes.public_router)
+    app.include_router(service_routes.public_router)
     app.mount("/page", StaticFiles(directory=_PAGE))
 
     @app.get("/", response_class=HTMLResponse, tags=["service"], openapi_extra={"security": []})

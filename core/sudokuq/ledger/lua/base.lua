@@ -38,6 +38,11 @@ local function first_of(sorted_set)
   return first[1], tonumber(first[2])
 end
 
+-- In a queue, the score of the first chunk that has not been tried before.
+local function first_untried(queue)
+  return tonumber(call('ZRANGEBYSCORE', queue, '(0', '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2])
+end
+
 local small_text, bulk_text, offset, swept, lane_served, claim_expected =
   unpack(call('HMGET', TOTALS, 'small', 'bulk', 'offset', 'swept', 'served', 'claim_expected'))
 offset, swept = tonumber(offset) or 0, tonumber(swept) or 0

@@ -31,7 +31,7 @@ end
 -- jobs that come together in order. Gives the score, which the job's next chunk may be told.
 local function enqueue_in_turn(owner, id, number, previous)
   local queue = queue_of('bulk', owner)
-  local head = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2] or 0
+  local head = first_untried(queue) or 0
   previous = previous or call('ZSCORE', queue, id .. ':' .. number - 1) or -TURN
   local score = math.max(head + TURN / 2 + call('ZCARD', queue), previous + TURN)
   enqueue_at('bulk', owner, score, id .. ':' .. number)

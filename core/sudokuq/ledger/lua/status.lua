@@ -4,9 +4,7 @@ function ops.status(tag)
   local MOST_OWNERS, MOST_FAILED = 500, 100
   local oldest = select(2, first_of(ARRIVALS)) or now_us
   for _, owner in ipairs(call('ZRANGE', TURNS .. 'small', 0, MOST_OWNERS - 1)) do
-    local queue = QUEUE .. 'small:' .. owner
-    local first = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'WITHSCORES', 'LIMIT', 0, 1)
-    oldest = math.min(oldest, tonumber(first[2]) or now_us)
+    oldest = math.min(oldest, first_untried(QUEUE .. 'small:' .. owner) or now_us)
   end
   local failed, notifiers, places = {}, {}, call('HGETALL', NOTIFIERS)
   local counters = call('HGETALL', TOTALS)
