@@ -1,8 +1,10 @@
 """Every error that sudokuq raises. Callers tell them apart by `code`."""
 
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
+E = TypeVar("E", bound=Exception)
 
 
 class SudokuqError(Exception):
@@ -11,6 +13,29 @@ class SudokuqError(Exception):
     code: str
     #: Whether the same call, unchanged, may succeed later.
     retryable = False
+
+    def __init__(self, cause: str = "", advice: str = "", /, **options: Sequence[str] | None):
+        """Each option that the advice names has its choices, or None if it is no way out alone."""
+        super().__init__(f"{cause}; {advice}" if advice else cause)
+        #: The message without its advice about options, and without the name of the input.
+        self.cause = cause
+        #: The values that may mend it, by option. With an empty list, the user has to find one.
+        self.choices = {name: [*values] for name, values in options.items() if values is not None}
+        self.options = tuple(options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
+    def saying(self, message: str) -> Self:
+        """With this message, and the same cause and choices."""
+        self.args = (message,)
+        return self
+
+    def as_a(self, kind: type[E]) -> E:
+        """The same error, of another class."""
+        other = Exception.__new__(kind, *self.args)
+        vars(other).update(vars(self))
+        return other
 
 
 class BadInputError(SudokuqError):
@@ -22,9 +47,9 @@ class BrokenError(BadInputError):
 
 
 class LiteralError(BrokenError):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: this is not JSON or a list: {cause}")
-        self.cause = cause
+    def __init__(self, line: int, flaw: str) -> None:
+        super().__init__(f"line {line}: this is not JSON or a list: {flaw}")
+        self.flaw = flaw
 
 
 class UnrelatedError(BadInputError):

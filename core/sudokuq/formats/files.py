@@ -19,7 +19,7 @@ from sudokuq.errors import BadInputError, EmptyError, TooLargeError, UnrelatedEr
 from sudokuq.formats import sniff
 from sudokuq.formats.batches import batches_of
 from sudokuq.formats.frame import BARE, Container, Frame
-from sudokuq.formats.notes import Account, Door, Notes
+from sudokuq.formats.notes import Account, Interface, Notes, refusal_for
 from sudokuq.formats.opening import Blocks, Reader
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.plan import Plan, Role
@@ -33,6 +33,7 @@ if TYPE_CHECKING:  # Loading the grader would slow every command's start.
     from sudokuq.formats.grading import Puzzles
 
 _UNREADABLE = (BadInputError, TooLargeError)
+_FOR_THE_PUZZLES_TOO = ("givens_field", "id_field", "symbols")
 
 
 class Reading(NamedTuple):
@@ -50,7 +51,7 @@ class BoardFiles:
     notify: Callable[[str], object] = lambda _: None
     #: Told the length of each block that is read.
     advance: Callable[[int], object] = lambda _: None
-    door: Door = "command"
+    door: Interface = "command"
     #: Told the length of each block once unpacked. What it raises ends the run.
     charge: Callable[[int], object] = lambda _: None
     #: The job's, unless more are given with the call that checks them.
@@ -90,12 +91,12 @@ class BoardFiles:
 class _Run:
     def __init__(self, files: BoardFiles, rules: RuleOptions) -> None:
         self._files, self._rules, self._told = files, rules, ""
-        self.notes = Notes(files.door, files.notify)
+        self.notes = Notes(files.notify)
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
         stored, unpacked = (partial(_telling, tell) for tell in (files.advance, files.charge))
         self._argument_size = size = sniff.stated_size(files.options, rules)
-        self._puzzles = puzzles_in(files.givens, files.options, rules, self.notes)
+        self._puzzles = puzzles_in(files.givens, files.options, rules, files.door)
         self.reader = Reader(files.options, self._planned, size, stored, unpacked)
 
     def _planned(self, container: Container | None, frames: Iterable[Frame]) -> Reading:
@@ -110,8 +111,7 @@ class _Run:
         try:
             yield from self._one(sources[0], None)
         except _UNREADABLE as error:
-            error.args = (self.notes.with_spellings(f"{sources[0].title[:300]}: {error}"),)
-            raise
+            raise refusal_for(self._files.door, sources[0].title[:300], error) from None
 
     def _several(self, sources: Sequence[Source]) -> Iterator[Batch | Labels]:
         @cache
@@ -164,12 +164,15 @@ class _Run:
     def _boards(self, reading: Reading, source: Source, name: str | None) -> Iterator[Batch]:
         if source.puzzles and Role.GIVENS not in reading.plan.by_role:
             raise BadInputError(
-                f"these may answer the puzzles in {source.puzzles}; put each beside its "
-                "puzzle in one table, or check each board alone with --givens-field none"
+                f"these may answer the puzzles in {source.puzzles}",
+                "put each beside its puzzle in one table, "
+                "or check each board alone with --givens-field none",
+                givens_field=["none"],
             )
-        if str(reading.plan) != self._told:  # A folder of like files is explained once.
-            self._told = str(reading.plan)
-            self.notes.add(f"reading {source.title} as {self._told}")
+        how = reading.plan.described(self._files.door)
+        if how != self._told:  # A folder of like files is explained once.
+            self._told = how
+            self.notes.add(f"reading {source.title} as {how}")
         return self._batches(reading, name, f"{source.title}: ")
 
     def _argument(self, text: str) -> Iterator[Batch]:
@@ -186,7 +189,7 @@ class _Run:
         self.job = self.job or job
         for frame in reading.frames:
             yield from batches_of(frame, reading.plan, account, name)
-        for note in account.notes():
+        for note in account.notes(self._files.door):
             self.notes.add(prefix + note)
 
     def _holds_boards(self, source: Source) -> bool:
@@ -203,7 +206,7 @@ def puzzles_in(
     givens: BoardFiles | Mapping[Any, object] | None,
     answers: InputOptions,
     rules: RuleOptions,
-    notes: Notes,
+    interface: Interface,
 ) -> "Puzzles | None":
     if givens is None:
         return None
@@ -212,8 +215,11 @@ def puzzles_in(
     if isinstance(givens, Mapping):
         return puzzles.of_mapping(givens)
     if answers.givens_field == "none":
-        raise BadInputError("give the puzzles with --givens, or say --givens-field none, not both")
-    fields = {name: getattr(answers, name) for name in ("givens_field", "id_field", "symbols")}
+        raise BadInputError(
+            "there are puzzles, but the boards are to be checked alone",
+            "give the puzzles with --givens, or say --givens-field none, not both",
+        )
+    fields = {name: getattr(answers, name) for name in _FOR_THE_PUZZLES_TOO}
     options = replace(givens.options, **{k: v for k, v in fields.items() if v is not None})
     title = givens.sources[0].title if len(givens.sources) == 1 else "the puzzles"
     try:
@@ -221,8 +227,10 @@ def puzzles_in(
             title[-100:], givens.sources, options, givens.rules.beneath(rules)
         )
     except _UNREADABLE as error:
-        error.args = (notes.with_spellings(f"--givens {title[:300]}: {error}"),)
-        raise
+        error.cause, error.options = f"{title[:300]}: {error.cause}", ("givens", *error.options)
+        usable = (option for option in error.choices if option in (*fields, "size"))
+        error.choices = {o: [v for v in error.choices[o] if v != "none"] for o in usable}
+        raise refusal_for(interface, f"--givens {title[:300]}", error) from None
 
 
 def _name(source: Source) -> str:

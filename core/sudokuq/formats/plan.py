@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sudokuq.formats.cells.notation import Notation
 from sudokuq.formats.frame import BARE, Column, Container, Key, values_of
 from sudokuq.formats.literals import follow
+from sudokuq.formats.notes import Interface, spelled
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.replies import final_board
 from sudokuq.formats.vocabulary import part_named
@@ -133,7 +134,7 @@ class Plan:
             return not settled and part_named(self.rule_fields.name(key)) == "puzzle"
         return key in self.roles or not self.rule_fields.is_no_board(key)
 
-    def __str__(self) -> str:
+    def described(self, interface: Interface) -> str:
         size = "any size" if self.rules.any_size else f"{self.notation.size}×{self.notation.size}"
         choices = [("input-format", self.container), ("size", size)]
         choices.append(("symbols", f"symbols {self.notation}"))
@@ -142,7 +143,8 @@ class Plan:
                 choices.append((_OPTIONS[role][0], f"{_OPTIONS[role][1]} {title}"))
         if titles := ", ".join(filter(None, self.carrying[:12])):
             choices.append(("rules-field", f"rules from {titles}"))
-        marked = (f"{c} ({'as given' if o in self.stated else f'--{o}'})" for o, c in choices)
+        ways = {o: spelled(o.replace("-", "_"), interface) for o, _ in choices}
+        marked = (f"{c} ({'as given' if o in self.stated else ways[o]})" for o, c in choices)
         others = ", ".join([f.title for f in self.fields if f.role in _NOT_CHECKED][:12])
         text = ", ".join(marked) + f"; not checking field {others}" * bool(others)
         if "" in self.carrying and Role.GIVENS not in self.by_role:

@@ -71,7 +71,9 @@ def _held(title: str, entries: Iterable[Entry]) -> Puzzles:
     if nameless and not by_id and not isinstance(nameless.givens, Fault):
         by_id[None] = nameless
     if not by_id:
-        raise BadInputError("the puzzles have no ids; add them, or name them with --id-field")
+        raise BadInputError(
+            "the puzzles have no ids", "add them, or name them with --id-field", id_field=[]
+        )
     return Puzzles(title, by_id)
 
 

@@ -51,26 +51,53 @@ _MEANINGS = {
     429: "The backlog is full or the gateway is busy; see Retry-After",
     503: "Redis is away or full; see Retry-After",
 }
-SCHEMA = {
-    "type": "object",
-    "required": ["type", "title", "status", "code", "detail"],
-    "properties": {
-        **{name: {"type": "string"} for name in ("type", "title", "code", "detail")},
-        "status": {"type": "integer"},
+_TEXT = {"type": "string"}
+_PROPERTIES = {
+    "type": _TEXT,
+    "title": _TEXT,
+    "status": {"type": "integer"},
+    "code": _TEXT,
+    "detail": _TEXT | {"description": "The whole message."},
+    "retryable": {"type": "boolean", "description": "Whether the same request may succeed later."},
+    "cause": _TEXT | {"description": "The message without its advice about options."},
+    "choices": {
+        "type": "object",
+        "additionalProperties": {"type": "array", "items": _TEXT},
+        "description": "The values that may mend the refusal, by query parameter. "
+        "With an empty list, the caller has to find the value.",
     },
 }
+SCHEMA = {"type": "object", "required": [*_PROPERTIES], "properties": _PROPERTIES}
 
 
-def _body(status: int, code: str, detail: str) -> dict[str, object]:
-    title = HTTPStatus(status).phrase
-    return {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
+def _body(status: int, code: str, error: SudokuqError) -> dict[str, object]:
+    return {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": code,
+        "detail": str(error),
+        "retryable": error.retryable,
+        "cause": error.cause,
+        "choices": error.choices,
+    }
+
+
+def _response(status: int, code: str, error: SudokuqError) -> Response:
+    body = json.dumps(_body(status, code, error))
+    return Response(body, status, _HEADERS.get(status), MEDIA_TYPE)
+
+
+def _plain(status: int, detail: str) -> SudokuqError:
+    """For a refusal that no error stands behind."""
+    error = SudokuqError(detail)
+    error.retryable = status in (429, 503)
+    return error
 
 
 def problem(code: str, detail: str, status: int | None = None) -> Response:
     status = status or STATUS_BY_CODE[code]
-    return Response(
-        json.dumps(_body(status, code, detail)), status, _HEADERS.get(status), MEDIA_TYPE
-    )
+    return _response(status, code, _plain(status, detail))
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -84,7 +111,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
             "content": {
                 MEDIA_TYPE: {
                     "schema": schema,
-                    "example": _body(status, codes[status], _MEANINGS[status]),
+                    "example": _body(status, codes[status], _plain(status, _MEANINGS[status])),
                 }
             },
         }
@@ -101,7 +128,7 @@ def _free_frames(error: BaseException | None) -> None:
 
 def problem_of(error: SudokuqError) -> Response:
     _free_frames(error)
-    return problem(error.code, str(error))
+    return _response(STATUS_BY_CODE[error.code], error.code, error)
 
 
 def bad_parameter(found: Mapping[str, Any], *where: str) -> BadInputError:

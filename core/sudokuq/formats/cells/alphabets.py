@@ -98,9 +98,8 @@ def parse_symbols(text: str | None) -> Alphabet | None:
         symbols = list(re.sub(r"([0-9A-Za-z])-([0-9A-Za-z])", _expand_range, text.strip()))
     sound = all(symbol.isprintable() and len(symbol) <= 2 for symbol in symbols)
     if not (sound and 4 <= len(set(symbols)) == len(symbols) <= 25):
-        raise BadInputError(
-            f"--symbols {text[:60]!r} must name 4 to 25 different symbols, like 1-9A-G or 0-F"
-        )
+        cause = f"{text[:60]!r} must name 4 to 25 different symbols, like 1-9A-G or 0-F"
+        raise BadInputError(cause, symbols=[]).saying(f"--symbols {cause}")
     return alphabet_of(tuple(symbols))
 
 

@@ -189,8 +189,9 @@ def rows_are_boards(rows: Sequence[Tokens], squares: bool, size: int | None) -> 
         return False
     if squares and small == 4:
         raise BadInputError(
-            "16 lines of 16 cells could be sixteen 4×4 boards or one 16×16; "
-            "say which with --size 4 or --size 16"
+            "16 lines of 16 cells could be sixteen 4×4 boards or one 16×16",
+            "say which with --size 4 or --size 16",
+            size=["4", "16"],
         )
     return not squares
 

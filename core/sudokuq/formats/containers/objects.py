@@ -170,4 +170,4 @@ def parse_line(text: str) -> object:
     try:
         return parse(text)
     except LiteralError as error:
-        return Fault("bad_record", f"the line is not JSON: {error.cause}", text)
+        return Fault("bad_record", f"the line is not JSON: {error.flaw}", text)

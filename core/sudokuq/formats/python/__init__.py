@@ -12,7 +12,6 @@ from sudokuq.boards import BoardStream
 from sudokuq.errors import BadInputError
 from sudokuq.formats.files import BoardFiles, puzzles_in
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
-from sudokuq.formats.notes import Notes
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.python.graded import graded_stream
 from sudokuq.formats.python.joining import with_givens, with_ids
@@ -43,7 +42,7 @@ def stream_of(
     elif extract or isinstance(givens, Mapping):
         options = InputOptions(givens_field=givens_field, extract=extract)
         if _joins_by_id(givens, ids is not None):
-            puzzles = puzzles_in(givens, options, rules, Notes("python", len))
+            puzzles = puzzles_in(givens, options, rules, "python")
             return graded_stream(boards, options, None, ids, rules, puzzles)
         if not isinstance(givens, BoardFiles):
             return graded_stream(boards, options, givens, ids, rules)

@@ -73,9 +73,8 @@ def _of_records(
     try:
         return Reading(*plan_for(None, frames, options, rules, puzzles))
     except BadInputError as error:
-        raise BadInputError(
-            f"{error} (in Python: give each reply alone, or givens_field=)"
-        ) from None
+        advice = "in Python: give each reply alone, or givens_field="
+        raise error.saying(f"{error} ({advice})") from None
 
 
 def _of_items(

@@ -293,11 +293,11 @@ def from_frames(plan: Plan, frames: Iterable[Frame]) -> BoardStream:
 
 
 def _with_notes(job: JobRules, read: Callable[[Account], Iterator[Batch]]) -> BoardStream:
-    notes = Notes("python", len)
+    notes = Notes()
 
     def batches() -> Iterator[Batch]:
         yield from read(account := Account())
-        for note in account.notes():
+        for note in account.notes("python"):
             notes.add(note)
 
     return BoardStream(job, batches(), notes.kept)

@@ -99,6 +99,7 @@ def _refuse_a_map_of_regions(frame: Frame) -> None:
     grid = frame.record(1).get(BARE) if len(frame) > 1 else None
     if set(Counter(spelled(tokens_of(grid))).values()) == {map_size(str(grid))}:
         raise BadInputError(
-            f"line {frame.lines[1]}: this grid is a map of regions, not a board; "
-            "take it out of the input, and give it with --regions"
+            f"line {frame.lines[1]}: this grid is a map of regions, not a board",
+            "take it out of the input, and give it with --regions",
+            regions=None,
         )

@@ -231,8 +231,8 @@ def refusal_of(head: bytes, error: BadInputError) -> BadInputError:
     cells = likeness.embeds(text, 9, needs_words=False) or rows > 2 or carries_a_puzzle(text)
     broken = isinstance(error, BrokenError) and _STARTS_BOARDS.search(text)
     if cells or broken or _is_header(lines):
-        return BadInputError(str(error))
-    return UnrelatedError(str(_no_boards_in(head) if _is_binary(head) else error))
+        return error.as_a(BadInputError)
+    return (_no_boards_in(head) if _is_binary(head) else error).as_a(UnrelatedError)
 
 
 def _is_header(lines: list[str]) -> bool:

@@ -182,8 +182,9 @@ class Documents(NamedTuple):
             inner = (p for _, v in items for p, found in fields_of(v).items() if has_board(found))
             path = name_of(next(inner, BARE)) or name
             raise BadInputError(
-                f"line {line}: the object holds a board and also a list of boards; "
-                f"choose with --field {own[0][:40]} or --field {path[:40]}"
+                f"line {line}: the object holds a board and also a list of boards",
+                f"choose with --field {own[0][:40]} or --field {path[:40]}",
+                field=[own[0], path],
             )
         if of_records:
             every = chain.from_iterable(lists.values())

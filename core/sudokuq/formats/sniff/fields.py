@@ -33,6 +33,9 @@ GLANCE = 40
 _MOST_LOOKED_AT = 30 * SAMPLE_LENGTH
 # Records with thousands of constraints make a sample of a few.
 _MOST_PARTS = 400_000
+# A query takes no longer name.
+_LONGEST_CHOICE = 200
+_MOST_CHOICES = 50
 _TAKEN = (Role.BOARD, Role.GIVENS, Role.SOLUTION, Role.GRADED, Role.ID)
 
 
@@ -189,6 +192,24 @@ def listed(fields: Sequence[Sampled]) -> str:
     if not fields:
         return "none: the values have no fields"
     return ", ".join(map(str, fields[:12])) + ", ..." * (len(fields) > 12)
+
+
+def choices_of(offered: Sequence[Sampled], every: Sequence[Sampled]) -> list[str]:
+    """What names each field in an option: its name, or its number if that would not do."""
+    names = Counter(["none", *(field.name for field in every)])
+
+    def choice(field: Sampled) -> str:
+        fits = 0 < len(field.name) <= _LONGEST_CHOICE and field.name.isprintable()
+        return field.name if field.path or (fits and names[field.name] < 2) else str(field.number)
+
+    return [*map(choice, offered[:_MOST_CHOICES])]
+
+
+def givens_in_doubt(
+    cause: str, found: Sequence[Sampled], every: Sequence[Sampled]
+) -> BadInputError:
+    advice = f"choose with --givens-field among {listed(found)}, or say --givens-field none"
+    return BadInputError(cause, advice, givens_field=[*choices_of(found, every), "none"])
 
 
 def usual_width(rows: Sequence[Sized]) -> int:

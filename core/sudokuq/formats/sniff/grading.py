@@ -14,10 +14,18 @@ from sudokuq.formats.cells.likeness import digits_of
 from sudokuq.formats.frame import BARE, REPLY
 from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.labels import id_text
+from sudokuq.formats.notes import spelled
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import shapes
-from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, listed
+from sudokuq.formats.sniff.fields import (
+    GLANCE,
+    Sample,
+    Sampled,
+    choices_of,
+    givens_in_doubt,
+    listed,
+)
 from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.formats.sniff.roles import choose_roles, id_of, kept_fields, named, object_or_field
 from sudokuq.formats.sniff.survey import Kind, Survey, asks, has_reply, holds_boards, is_prose
@@ -46,7 +54,8 @@ def puzzle_reader_for(sample: Sample) -> tuple[Grader, RuleFields]:
         boards = [field for field in survey.of(Kind.BOARD) if field.size]
         if len(boards) != 1 and not survey.has_bare_values:
             error = BadInputError if boards else UnrelatedError
-            raise error(f"no field holds the puzzles: its fields are {listed(survey.fields)}")
+            cause = f"no field holds the puzzles: its fields are {listed(survey.fields)}"
+            raise error(cause, givens_field=choices_of(boards, survey.fields) or None)
         givens = boards[0].with_role(Role.GIVENS) if boards else Field(BARE, Role.GIVENS)
         grader = replace(grader, givens=givens)
     stated = [field for field in survey.fields if field.name == sample.options.id_field]
@@ -58,7 +67,7 @@ def puzzle_reader_for(sample: Sample) -> tuple[Grader, RuleFields]:
 def _of_replies(survey: Survey, puzzles: Puzzles | None) -> tuple[Grader, list[Field]]:
     sample, options = survey.sample, survey.sample.options
     if options.field:
-        replies = [object_or_field(survey.fields, options.field, "--field", sample.more_follow)]
+        replies = [object_or_field(survey.fields, options.field, "field", sample.more_follow)]
     else:
         replies = _replies(survey)
     seeks = options.givens_field != "none" and not (puzzles or sample.rules.clues)
@@ -95,7 +104,7 @@ def _around(survey: Survey, replies: list[Sampled], stated: str | None, seeks: b
     asking = sorted(of(Kind.PROMPT, Kind.TASK), key=lambda f: not _COMES_FIRST.search(f.name))
     prompts, givens = [*chats, *asking], None
     if stated not in (None, "none"):
-        givens = named(survey.fields, stated, "--givens-field")
+        givens = named(survey.fields, stated, "givens_field")
         if givens and asks(givens):
             last = [givens] * ((givens.key, givens.path) not in taken)
             prompts, givens = [*(f for f in prompts if f != givens), *last], None
@@ -144,8 +153,9 @@ def _replies(survey: Survey) -> list[Sampled]:
     empty = [field for field in survey.of(Kind.OTHER) if not any(field.values)]
     offered = [*empty, *survey.of(Kind.REMARK, Kind.KEY)] or survey.fields
     raise BadInputError(
-        f"no field holds a reply with a board, only the {what} {held[0]}; "
-        f"choose the replies with --field, among {listed(offered)}"
+        f"no field holds a reply with a board, only the {what} {held[0]}",
+        f"choose the replies with --field, among {listed(offered)}",
+        field=choices_of(offered, survey.fields),
     )
 
 
@@ -163,7 +173,7 @@ def _texts(survey: Survey) -> list[Sampled]:
     if plain or not boards:
         return plain or texts
     if texts:
-        raise _doubt("several fields may hold the reply", "--field", [*boards, *texts])
+        raise _doubt(survey, "several fields may hold the reply", "field", [*boards, *texts])
     _one_a_record(survey, [*boards, *survey.of(Kind.REMARK)])  # Beside these, it may be the key.
     return boards
 
@@ -199,7 +209,7 @@ def _one_a_record(survey: Survey, found: list[Sampled]) -> list[Sampled]:
     said = ([*map(shapes.replies_in, row, names)] for row in rows[:GLANCE])
     if all(replies.count(replies[0]) == len(replies) for replies in said):
         return [min(found, key=lambda field: bool(shapes.asked_before(field.values[0])))]
-    raise _doubt("several fields may hold the reply", "--field", found)
+    raise _doubt(survey, "several fields may hold the reply", "field", found)
 
 
 def _givens_among(survey: Survey, found: Sequence[Sampled]) -> Sampled | None:
@@ -207,29 +217,27 @@ def _givens_among(survey: Survey, found: Sequence[Sampled]) -> Sampled | None:
     found = [field for field in found if field.part == "puzzle"] or found
     rows = islice(survey.rows(found), GLANCE if len(found) > 1 else 0)
     if any(len({*map(digits_of, row)}) > 1 for row in rows):
-        raise BadInputError(
-            "several fields may hold the puzzle; choose with --givens-field "
-            f"among {listed(found)}, or say --givens-field none"
-        )
+        raise givens_in_doubt("several fields may hold the puzzle", found, survey.fields)
     return next(iter(found), None)
 
 
 def _id(survey: Survey, puzzles: Puzzles | None) -> Field | None:
     """Where there are puzzles to join, the field that has their ids."""
     fields, stated = survey.fields, survey.sample.options.id_field
-    name = named(fields, stated, "--id-field") or id_of(fields, of_a_batch=True)
+    name = named(fields, stated, "id_field") or id_of(fields, of_a_batch=True)
     if stated or not puzzles or None in puzzles.by_id:
         return name.with_role(Role.ID) if name else None
     if not name:
         cause = f"the answers have no ids to join them to {puzzles.title}"
-        raise _doubt(cause, "--id-field", fields)
+        raise _doubt(survey, cause, "id_field", fields)
     ids = [f for f in fields if f == name or vocabulary.names_an_id(f.name)]
     joining = [f for f in ids if any(id_text(value) in puzzles.by_id for value in f.values)]
     distinct = {tuple(map(id_text, field.values)) for field in joining}
     if len(distinct) > 1 and name.name != "custom_id":
-        raise _doubt(f"several fields have ids of {puzzles.title}", "--id-field", joining)
+        raise _doubt(survey, f"several fields have ids of {puzzles.title}", "id_field", joining)
     return (name if name in joining or not joining else joining[0]).with_role(Role.ID)
 
 
-def _doubt(cause: str, option: str, fields: Sequence[Sampled]) -> BadInputError:
-    return BadInputError(f"{cause}; choose with {option}, among {listed(fields)}")
+def _doubt(survey: Survey, cause: str, option: str, found: Sequence[Sampled]) -> BadInputError:
+    advice = f"choose with {spelled(option)}, among {listed(found)}"
+    return BadInputError(cause, advice, **{option: choices_of(found, survey.fields)})

@@ -31,8 +31,8 @@ def detect_size(*columns: Sequence[object]) -> int:
 
 def detect_notation(values: Sequence[object], size: int, stated: Alphabet | None) -> Notation:
     if stated and len(stated.symbols) != size:
-        count = len(stated.symbols)
-        raise BadInputError(f"--symbols names {count} symbols, but the boards are {size}×{size}")
+        cause = f"{len(stated.symbols)} symbols, but the boards are {size}×{size}"
+        raise BadInputError(f"there are {cause}", symbols=[]).saying(f"--symbols names {cause}")
     boards = [tokens for tokens in map(tokens_of, values) if len(tokens) == size * size]
     spellings = list(map(spelled, boards))
     symbols = stated.symbols if stated else _symbols(boards, spellings, size)
@@ -85,8 +85,9 @@ def _symbols(boards: list[Tokens], spellings: list[Sequence[str]], size: int) ->
 
 
 def _zero_is_unclear(from_zero: Sequence[str], from_one: Sequence[str]) -> BadInputError:
-    ways = f"--symbols {Alphabet(from_zero)} or --symbols {Alphabet(from_one)}"
-    return BadInputError(f"0 could be a digit or an empty cell here; say which with {ways}")
+    ways = [str(Alphabet(from_zero)), str(Alphabet(from_one))]
+    advice = f"say which with --symbols {ways[0]} or --symbols {ways[1]}"
+    return BadInputError("0 could be a digit or an empty cell here", advice, symbols=ways)
 
 
 def _vote(cells: Sequence[str], size: int) -> str | None:

@@ -145,6 +145,9 @@ def _is_labelled(values: Iterable[object], *words: str) -> bool:
 
 def _unclear(line: int, cause: str) -> BadInputError:
     return BadInputError(
-        f"line {line}: {cause}; put each answer next to its puzzle under the title Solution, give "
-        "one puzzle for all with --rules, or check each board alone with --givens-field none"
+        f"line {line}: {cause}",
+        "put each answer next to its puzzle under the title Solution, give one puzzle for all "
+        "with --rules, or check each board alone with --givens-field none",
+        rules=None,
+        givens_field=["none"],
     )

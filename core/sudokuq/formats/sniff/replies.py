@@ -67,8 +67,10 @@ def _refuse_several(text: str) -> None:
     }
     for sign in filter(signs.get, signs):
         raise BadInputError(
-            f"this text may hold several replies, as it has {sign}; give them as JSON Lines or "
-            "CSV, or a reply a line with --input-format lines. If it is one: --input-format reply"
+            f"this text may hold several replies, as it has {sign}",
+            "give them as JSON Lines or CSV, or a reply a line with --input-format lines. "
+            "If it is one: --input-format reply",
+            input_format=["lines", "reply"],
         )
 
 

@@ -10,11 +10,21 @@ from sudokuq.formats.cells.likeness import board_size, has_board, holds_board, m
 from sudokuq.formats.cells.tokens import ROUNDED
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, SHARED
+from sudokuq.formats.notes import spelled
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.fields import CHOSEN, SPILLED, RuleFields, holds_rules
 from sudokuq.formats.own_rules.loose import rules_in
 from sudokuq.formats.plan import Field, Role
-from sudokuq.formats.sniff.fields import GLANCE, Sample, Sampled, listed, part_of, parts_of
+from sudokuq.formats.sniff.fields import (
+    GLANCE,
+    Sample,
+    Sampled,
+    choices_of,
+    givens_in_doubt,
+    listed,
+    part_of,
+    parts_of,
+)
 from sudokuq.formats.sniff.notation import refuse_lookalikes
 from sudokuq.formats.source.text import ERROR_CELL
 from sudokuq.rules.options import NO_RULES
@@ -38,11 +48,11 @@ def choose_roles(sample: Sample, options: InputOptions) -> list[Field]:
     if boards >= max([1, *(len(field.values) for field in fields)]) and not options.names_fields:
         refuse_lookalikes(bare[:GLANCE])
         return [Field(BARE, Role.BOARD), *kept]
-    board = named(fields, options.field, "--field", sample.more_follow)
+    board = named(fields, options.field, "field", sample.more_follow)
     wants_givens = options.givens_field != "none"
-    givens = named(fields, options.givens_field, "--givens-field") if wants_givens else None
+    givens = named(fields, options.givens_field, "givens_field") if wants_givens else None
     ids = [f for f in fields if vocabulary.names_an_id(f.name) and f not in (board, givens)]
-    name = named(fields, options.id_field, "--id-field") or id_of(ids)
+    name = named(fields, options.id_field, "id_field") or id_of(ids)
     unrelated = [*ids, *(field for field in fields if rules.is_no_board(field.key))]
     unrelated += [f for f in fields for part in (board, givens) if part and part.key == f.key]
     others = [f for f in fields if f not in (board, givens, name, *unrelated)]
@@ -59,7 +69,7 @@ def choose_roles(sample: Sample, options: InputOptions) -> list[Field]:
     elif wants_givens and not givens:
         givens = _puzzle_of(board, holding, fields)
     if not (options.field or isinstance(board.key, range)):
-        _refuse_a_grid_beside(board, others)
+        _refuse_a_grid_beside(board, others, fields)
     for found in filter(None, (board, givens)):
         refuse_lookalikes(found.values[:GLANCE])
     keys = [f for f in (board, *holding) if vocabulary.names_the_solution(f.name) and f != givens]
@@ -103,14 +113,12 @@ def _puzzle_of(board: Sampled, holding: list[Sampled], fields: list[Sampled]) ->
     found = [f for f in found if f.size] or found
     found = [f for f in found if f.part == "puzzle"] or found
     if len(found) > 1:
-        raise BadInputError(
-            f"{board} may answer the puzzle in any of several fields; choose with --givens-field "
-            f"among {listed(found)}, or say --givens-field none"
-        )
+        cause = f"{board} may answer the puzzle in any of several fields"
+        raise givens_in_doubt(cause, found, fields)
     return next(iter(found), None)
 
 
-def _refuse_a_grid_beside(board: Sampled, others: Fields) -> None:
+def _refuse_a_grid_beside(board: Sampled, others: Fields, fields: Fields) -> None:
     """A sheet may list boards, and draw one next to them. Ratings would go on to the last line."""
     size = board.size or DEFAULT_SIZE
     unnamed = [f for f in others if f.values and not f.name and isinstance(f.key, int)]
@@ -120,13 +128,15 @@ def _refuse_a_grid_beside(board: Sampled, others: Fields) -> None:
     if fits and len(columns) >= max(size - 2, 4):
         raise BadInputError(
             f"fields {columns[0]} to {columns[-1]} look like a grid beside the boards in field "
-            f"{board}; give it a sheet or a file of its own, or pass over it with --field"
+            f"{board}",
+            "give it a sheet or a file of its own, or pass over it with --field",
+            field=choices_of([board], fields),
         )
 
 
 def kept_fields(fields: Fields, sample: Sample) -> list[Field]:
-    names, option = dict.fromkeys(sample.options.keep), "the field to keep"
-    found = ((name, object_or_field(fields, name, option, sample.more_follow)) for name in names)
+    names = dict.fromkeys(sample.options.keep)
+    found = ((name, object_or_field(fields, name, "keep", sample.more_follow)) for name in names)
     return [Field(field.key, Role.KEPT, name, field.path) for name, field in found]
 
 
@@ -142,9 +152,10 @@ def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object])
             if path[-1].lower().startswith("box") or any(stated):  # A side alone says nothing.
                 titles.add(repr(path[path[0] == SHARED][:40]))
     if rules.chosen not in (None, "none") and repr(rules.chosen) not in titles:
-        raise BadInputError(
-            f"--rules-field {str(rules.chosen)[:40]!r} names no field among {listed(fields)}"
-        )
+        cause = f"{str(rules.chosen)[:40]!r} names no field among {listed(fields)}"
+        free = [f for f in fields if f.key != BARE and f.key not in rules.taken]
+        names = [*choices_of([f for f in free if not isinstance(f.key, range)], fields), "none"]
+        raise BadInputError(cause, rules_field=names).saying(f"--rules-field {cause}")
     return sorted(titles)
 
 
@@ -166,8 +177,11 @@ def _choose(held: Fields, givens: Sampled | None, fields: Fields) -> tuple[Sampl
         if (first.part, second.part) in _PAIRS if first.name or second.name else by_place:
             return second, first
     raise BadInputError(
-        f"several fields hold boards ({listed(found)}); choose the one to check with "
-        "--field, and the puzzle that it answers, if any, with --givens-field"
+        f"several fields hold boards ({listed(found)})",
+        "choose the one to check with --field, "
+        "and the puzzle that it answers, if any, with --givens-field",
+        field=choices_of(found, fields),
+        givens_field=None,
     )
 
 
@@ -193,8 +207,12 @@ def named(fields: Fields, wanted: str | None, option: str, more: bool = False) -
         return part
     if more and fields and isinstance(fields[0].key, tuple):
         return Sampled(tuple(wanted.split(".")), 0, wanted, [])  # Later objects may have it.
-    error = BadInputError if _holding_boards(fields, InputOptions()) else UnrelatedError
-    raise error(f"{option} {wanted[:40]!r} names no single field among {listed(fields)}")
+    held = _holding_boards(fields, InputOptions())
+    offered = held if held and option in ("field", "givens_field") else fields
+    choices = choices_of(offered, fields) + ["none"] * (option == "givens_field")
+    cause = f"{wanted[:40]!r} names no single field among {listed(fields)}"
+    error = (BadInputError if held else UnrelatedError)(cause, **{option: choices or None})
+    raise error.saying(f"{'the field to keep' if option == 'keep' else spelled(option)} {cause}")
 
 
 def _holding_boards(fields: Fields, options: InputOptions) -> list[Sampled]:

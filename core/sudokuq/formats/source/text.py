@@ -37,8 +37,8 @@ def text_blocks(blocks: Iterable[bytes], encoding: str | None = None) -> Iterato
             text = decoder.decode(block, not block).lstrip("\ufeff").encode() if decoder else block
         except UnicodeError as error:
             line += block[: getattr(error, "start", 0)].count(b"\n")
-            cause = f"these bytes are not {encoding}; name the encoding with --encoding"
-            raise BrokenError(f"line {line}: {cause}") from None
+            cause = f"line {line}: these bytes are not {encoding}"
+            raise BrokenError(cause, "name the encoding with --encoding", encoding=[]) from None
         text, after_return = text.removeprefix(b"\n" * after_return), text.endswith(b"\r")
         text = _plain_line_ends(text) if b"\r" in text else text
         ends = np.frombuffer(text, np.uint8) == ord("\n")
