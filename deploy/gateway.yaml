@@ -18,7 +18,7 @@ spec:
         - {name: tmp, emptyDir: {}}
       containers:
         - name: gateway
-          image: sudokuq:1.1.0
+          image: sudokuq:2.0.0
           # It refuses to start on this address unless a secret has SUDOKUQ_API_TOKEN.
           command: ["sudokuq", "serve", "--host", "0.0.0.0", "--port", "8000"]
           ports:

@@ -19,7 +19,7 @@ spec:
         - {name: tmp, emptyDir: {}}
       containers:
         - name: notifier
-          image: sudokuq:1.1.0
+          image: sudokuq:2.0.0
           command: ["sudokuq", "notify", "$(WEBHOOK_URL)", "--name", "default"]
           securityContext:
             allowPrivilegeEscalation: false

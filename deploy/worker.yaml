@@ -18,7 +18,7 @@ spec:
         - {name: tmp, emptyDir: {}}
       containers:
         - name: worker
-          image: sudokuq:1.1.0
+          image: sudokuq:2.0.0
           command: ["sudokuq-worker", "--concurrency", "2"]
           securityContext:
             allowPrivilegeEscalation: false

@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     )
     from sudokuq.validation import Verdicts, is_valid, read_boards, validate, validate_many
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 __all__ = [
     "AsyncClient",
     "BacklogFullError",

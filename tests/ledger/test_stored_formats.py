@@ -6,9 +6,12 @@ import pytest
 
 from sudokuq import SudokuqError
 from sudokuq.ledger import migrations, notifiers, scripts
+from sudokuq.ledger.jobs import read
+from sudokuq.ledger.keys import FORMAT
 from sudokuq.ledger.ledger import Ledger
 from sudokuq.ledger.notifiers import Room
-from tests.ledger.by_hand import drain, sweep, trim
+from sudokuq.session.results import block_of
+from tests.ledger.by_hand import drain, expire_leases, sweep, trim
 from tests.ledger.stored import FOLDER, load, restore, snapshot
 from tests.support.boards import VALID
 from tests.support.cluster import RedisCluster
@@ -51,7 +54,7 @@ def assert_opens_whole(here, stored):
 
     for job_id in failed:
         client.retry(job_id)
-    sweep(here)
+    expire_leases(here)
     drain(here)
     for job_id, job in jobs.items():
         found, is_cut = [], job["job"]["state"] == "cancelled"
@@ -103,8 +106,19 @@ def test_jobs_in_every_state_open_and_finish(deploy, server, name):
     here, stored, said = deploy(server, **FOR_YEARS), load(name), []
     restore(here, stored)
     assert migrations.migrate(here.ledger, said.append)
-    assert said[-1].startswith("migrated")
+    is_older = not name.startswith(f"format-{FORMAT}")
+    assert [line.split()[0] for line in said[-1:]] == ["migrated"] * is_older
     assert_opens_whole(here, stored)
+
+
+@pytest.mark.usefixtures("first_partition")
+def test_the_digits_that_a_job_kept_are_still_drawn(deploy, server):
+    here, stored = deploy(server, **FOR_YEARS), load("format-3")
+    restore(here, stored)
+    done = [(job["job"]["id"], range(1)) for job in stored["jobs"] if job["job"]["state"] == "done"]
+    blocks = [block_of(job, chunks[0]) for job, chunks, _ in read(here.ledger, done)]
+    kept = [cells for block in blocks for cells in block.labels.digits.values()]
+    assert kept == [bytes(map(int, VALID.replace(".", "0")))]
 
 
 @pytest.mark.usefixtures("first_partition")

@@ -6,7 +6,12 @@ import tempfile
 from pathlib import Path
 
 from sudokuq import read_boards, validate_many
+from sudokuq.boards import keeping_digits
+from sudokuq.formats.python import stream_of
 from sudokuq.ledger.keys import FORMAT
+from sudokuq.rules.options import NO_RULES
+from sudokuq.session import upload
+from sudokuq.session.chunking import SubmitOptions
 from tests.ledger.by_hand import claim, drain, expire_leases
 from tests.ledger.stored import snapshot
 from tests.support.boards import INVALID, SOLVED, VALID, as_lines, generate, noise
@@ -24,8 +29,9 @@ def fill(here):
     Path("in/b.txt").write_text(f"\n{INVALID}\n")
     jobs = []
 
-    def submit(boards, key=None, owner=None, metadata=None, **options):
-        job = here.client.submit(boards, key=key, owner=owner, metadata=metadata, **options)
+    def submit(boards, key=None, owner=None, metadata=None, traceparent=None, **options):
+        terms = {"key": key, "owner": owner, "metadata": metadata, "traceparent": traceparent}
+        job = here.client.submit(boards, **terms, **options)
         jobs.append((job.id, dumped(validate_many(boards, **options))))
         return job.id
 
@@ -38,6 +44,11 @@ def fill(here):
     submit(generate(45, 25))
     submit(FEED, rules=JOB_RULES)
     submit([VALID, SOLVED], rules={"constraints": ONE_OF_EACH})
+    submit([SOLVED], traceparent=f"00-{'a' * 32}-{'b' * 16}-01")
+    drawn = stream_of([VALID], NO_RULES)
+    drawn.batches = keeping_digits(drawn.batches, 1)
+    job = upload.submit(here.client._session, lambda: drawn, SubmitOptions(), is_quick=False)
+    jobs.append((job.id, dumped(validate_many([VALID]))))
     drain(here)
     submit([INVALID], key="a key", owner="an owner", metadata={"n": 1.5})
     claim(here)
