@@ -35,6 +35,7 @@ _LAST_POSTS_SECONDS = 1
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 600
 # An answer's body means nothing to us. A short one is read, so that its connection can be kept.
 _ANSWER_BYTES = 1 << 16
+_TRIED_AGAIN = "each event is tried again until it expires"
 _SECRET = "SUDOKUQ_WEBHOOK_SECRET"
 # The least that Standard Webhooks allows. One signed post lets anyone search for a short one.
 _SECRET_BYTES = 24
@@ -179,7 +180,7 @@ class Notifier:
         self._note_outage(taken.gap)
         if taken.expired > self._expired:
             self._expired = taken.expired
-            notify(f"events that have expired undelivered: {taken.expired:,}; see sudokuq status")
+            notify(f"events that have expired undelivered: {taken.expired:,}", "see sudokuq status")
         for delivery in found:
             # Our own lease may have run out while Redis was away.
             if (event_id := delivery.event.id) not in self._posting:
@@ -200,9 +201,10 @@ class Notifier:
             words = f"{host} did not take {event_id} of job {event.job.id}: {refusal.cause}"
             if refusal.is_final:
                 self._last_words = words
-            else:  # Each event's first failure is logged, and of later ones only a few.
-                log = self._session.notify if tries else terminal.notice
-                log(f"{words}; each event is tried again until it expires")
+            elif tries:  # Each event's first failure is logged, and of later ones only a few.
+                self._session.notify(words, _TRIED_AGAIN)
+            else:
+                terminal.notice(f"{words}; {_TRIED_AGAIN}")
         del self._posting[event_id]
         pause = refusal and refusal.pause_after(tries + 1)
         self._unreported[event_id] = Report(event, pause, tries + 1)

@@ -1,12 +1,15 @@
 import asyncio
+import io
 import json
 import shutil
 import subprocess
 import sys
 import threading
 
+import pyarrow as pa
 import pytest
 from celery import Celery
+from pyarrow import parquet
 
 from sudokuq import AsyncClient, SudokuqError, read_boards, validate_many
 from tests.formats.test_kinds import zipped
@@ -207,3 +210,10 @@ def test_examples(service, http, program, tmp_path, runner, example):
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert "invalid" in done.stdout
+
+
+def test_a_refusal_keeps_its_choices_if_another_process_read_the_body(http):
+    table = pa.table({"a": [VALID], "b": [VALID], "c": [INVALID]})
+    parquet.write_table(table, packed := io.BytesIO())
+    refusal = http.post("/v1/jobs", content=packed.getvalue()).json()
+    assert (refusal["code"], refusal["choices"]) == ("bad_input", {"field": ["a", "b", "c"]})

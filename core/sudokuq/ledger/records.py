@@ -221,8 +221,8 @@ class ServiceRecord(NamedTuple):
 
 def unknown_job(job_id: str) -> UnknownJobError:
     return UnknownJobError(
-        f"there is no job {str(job_id)[:64]!r}; it may have expired or been deleted, "
-        "so check the id, the Redis URL and the namespace"
+        f"there is no job {str(job_id)[:64]!r}; it may have expired or been deleted",
+        "check the id, the Redis URL and the namespace",
     )
 
 

@@ -142,8 +142,8 @@ def _outcome(chunk: Chunk, reply: Any) -> Outcome:
             return "ok"
         case b"wait" | b"owner wait":
             limit, variable = _LIMITS[reply]
-            advice = f"add workers, try again later or raise {variable}"
-            return BacklogFullError(f"{limit} is full, so the job was not accepted; {advice}")
+            advice = f"the job was not accepted, so add workers, try later or raise {variable}"
+            return BacklogFullError(f"{limit} is full", advice)
         case b"full":
             return redis_full()
         case b"owner full":

@@ -36,12 +36,12 @@ class Notices:
     def __init__(self, tell: Callable[[str], object]) -> None:
         self._tell, self._told_at = tell, dict[str, float]()
 
-    def __call__(self, text: str) -> None:
-        """Notices that end in the same advice are about the same trouble."""
-        now, topic = time.monotonic(), text.rpartition("; ")[2]
+    def __call__(self, cause: str, remedy: str = "") -> None:
+        """Notices with the same remedy are about the same trouble."""
+        now, topic = time.monotonic(), remedy or cause
         if now - self._told_at.get(topic, -inf) > _NOTICE_SECONDS:
             self._told_at[topic] = now
-            self._tell(text)
+            self._tell(f"{cause}; {remedy}" if remedy else cause)
 
 
 class Session:

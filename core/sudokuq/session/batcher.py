@@ -94,7 +94,7 @@ class Request(Generic[T]):
             outage_ends = self._outage_ends or now + batcher.outage_seconds
             if (end := min(self.deadline or now, outage_ends)) > now:
                 if not self._outage_ends:
-                    batcher.notify(f"{error}; waiting for {error.awaited}")
+                    batcher.notify(str(error), f"waiting for {error.awaited}")
                 self._outage_ends = outage_ends
                 return batcher.postpone(self, min(now + RETRY_SECONDS, end))
         return self.finish(error)
@@ -223,7 +223,7 @@ class Batcher:
     """Sends requests of one kind, up to `size` in a call, from threads that it starts as needed."""
 
     def __init__(
-        self, ledger: Ledger, notify: Callable[[str], object], outage_seconds: float, size: int
+        self, ledger: Ledger, notify: Callable[..., object], outage_seconds: float, size: int
     ) -> None:
         self.ledger, self.notify, self.outage_seconds = ledger, notify, outage_seconds
         #: The requests that are not due yet. A dict, so that one can leave it with no lock.

@@ -90,8 +90,7 @@ class Store(Request[Any]):
         if now >= (self.deadline or now):
             return self.finish(error)
         if now - self._refused_at > _NOTICE_SECONDS:
-            cause = str(error).partition(", so ")[0]
-            self._session.notify(f"{cause}; waiting for workers to make room")
+            self._session.notify(error.cause, "waiting for workers to make room")
         return self.batcher.postpone(self, now + ROOM_POLL_SECONDS)
 
 

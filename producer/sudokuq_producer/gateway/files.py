@@ -139,8 +139,7 @@ def _tell_the_gateway(order: Order) -> None:
         tell(stream.notes)
         tell(None)
     except (BadInputError, TooLargeError) as error:
-        kind = BadInputError if isinstance(error, BadInputError) else TooLargeError
-        tell(kind(str(error)))  # Not every subclass can be unpickled.
+        tell(error)
     except MemoryError:
         tell(TooLargeError("the body takes too much memory to read; split it, or send lines"))
     sys.stdout.buffer.flush()
