@@ -34,8 +34,10 @@ def documented(page, words=""):
 
 
 def documented_under(heading):
-    """Every command in this section of the page on operating."""
-    section = (ROOT / "docs/operating.md").read_text().split(f"# {heading}\n")[1].split("\n#")[0]
+    """Every command in this section of the guide to production."""
+    section = (
+        (ROOT / "docs/guides/production.md").read_text().split(f"# {heading}\n")[1].split("\n#")[0]
+    )
     return "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)).splitlines()
 
 

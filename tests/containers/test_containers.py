@@ -35,7 +35,7 @@ ONE_REDIS = {
 CLUSTER = {
     "files": ["docker-compose.yml", "docker-compose.cluster.yml"],
     "masters": ["redis", "redis-2", "redis-3"],
-    "lines": documented("docs/operating.md", "docker-compose.cluster.yml"),
+    "lines": documented("docs/reference/redis.md", "docker-compose.cluster.yml"),
 }
 only_one_redis = pytest.mark.parametrize("running", [ONE_REDIS], ids=["one Redis"], indirect=True)
 BOARDS, COPIES = generate(2000, 4), 30
@@ -217,7 +217,8 @@ def test_redis_is_published_only_when_asked_and_with_a_password(service, resourc
 def test_the_webhooks_profile_delivers_the_end_of_a_job_that_lost_a_worker(
     service, long_job, resources
 ):
-    receiver, (line,) = f"{service.name}-receiver", documented("docs/operating.md", "webhooks up")
+    receiver = f"{service.name}-receiver"
+    (line,) = documented("docs/guides/production.md", "webhooks up")
     as_python = f"--detach --no-deps --name {receiver} --entrypoint python producer"
     service.sh(f"docker compose run {as_python} tests/containers/receiver.py")
     resources.callback(service.sh, f"docker rm --force {receiver}")

@@ -51,10 +51,13 @@ def cut_to(shown, found):
 def test_the_quick_start(deploy, program):
     here, programs = deploy(), [program(name) for name in ("sh", "curl", "openssl")]
     here.worker(wait=False)
-    page = (ROOT / "docs/http.md").read_text().replace("9000", str(free_port()))
+    first, second = (ROOT / "docs/guides" / name for name in ("get-started.md", "submit.md"))
+    _, once_running = first.read_text().split("## Check a board\n")
+    page = (once_running + second.read_text()).replace("9000", str(free_port()))
     blocks = BLOCK.findall(page.replace("http://127.0.0.1:8000", str(here.gateway().base_url)))
     code = {kind: [text for _, its, text in blocks if its == kind] for _, kind, _ in blocks}
-    (here.folder / "receiver.py").write_text(*code["python"])
+    (receiver,) = (text for name, _, text in blocks if name == "receiver.py")
+    (here.folder / "receiver.py").write_text(receiver)
     shell = here.start(programs[0], "-ec", "echo\n".join([f"cd '{here.folder}'\n", *code["sh"]]))
     lines = "".join(code["text"]).splitlines()
     eventually(lambda: all(line in shell.log for line in lines) or not shell.alive, 60)

@@ -13,7 +13,8 @@ from tests.support.deployment import json_lines
 from tests.support.ports import free_port
 from tests.support.processes import ROOT, eventually
 
-DOCUMENTED = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/operating.md").read_text(), re.DOTALL)
+GUIDE = (ROOT / "docs/guides/production.md").read_text()
+DOCUMENTED = re.search(r"```nginx\n(.*?)```", GUIDE, re.DOTALL)
 BARE = "location /sudoku/ { proxy_pass http://127.0.0.1:8000/; proxy_buffering off; }"
 TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 

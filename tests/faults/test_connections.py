@@ -83,7 +83,7 @@ def test_an_authority_under_the_strict_checks_of_newer_pythons(
         return context
 
     monkeypatch.setattr(ssl, "create_default_context", strict)
-    advice = re.search(r"add `(-addext .*?)`", (ROOT / "docs/operating.md").read_text())[1]
+    advice = re.search(r"add `(-addext .*?)`", (ROOT / "docs/reference/redis.md").read_text())[1]
     authority, its_key = tmp_path / "authority.pem", tmp_path / "authority.key"
     openssl(its_key, authority, "-subj", "/CN=ca", *advice.split() * is_well_formed)
     signed = ("-CA", authority, "-CAkey", its_key, "-addext", "basicConstraints=CA:FALSE")

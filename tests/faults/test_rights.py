@@ -16,7 +16,7 @@ from tests.support.processes import DURABLE, ROOT, eventually
 from tests.support.replication import QUICK_SYNC, Pair, SentinelServer
 from tests.support.servers import OLDEST_REDIS, builds
 
-PAGE = (ROOT / "docs/operating.md").read_text()
+PAGE = (ROOT / "docs/reference/redis.md").read_text()
 DOCUMENTED, PLAIN_TASK = map(str.split, re.findall(r"ACL SETUSER sudokuq ([^`]*)", PAGE))
 ON_A_CLUSTER = re.search(r"`(.*)` \| a cluster", PAGE)[1].replace("\\", "").split()
 ON_SENTINELS = re.findall(r"`(.*?)`", re.search(r"on the Sentinels needs(.*?)\n\n", PAGE, re.S)[1])

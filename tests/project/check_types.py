@@ -12,7 +12,7 @@ os.chdir(Path(__file__).parents[2])
 source = tomllib.loads(Path("pyproject.toml").read_text())["tool"]["mypy"]["files"]
 
 with tempfile.TemporaryDirectory() as folder:
-    for page in [*Path().glob("*.md"), *Path().glob("*/*.md")]:
+    for page in [*Path().glob("*.md"), *Path().glob("*/*.md"), *Path().glob("docs/*/*.md")]:
         text = page.read_text()
         for block in re.finditer(r"(?<=```python\n).*?(?=```)", text, re.DOTALL):
             above = text.count("\n", 0, block.start())  # An error then names the page's line.

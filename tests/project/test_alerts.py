@@ -89,5 +89,5 @@ def test_each_alert_fires_once_on_its_own_trouble_and_on_no_other(program, tmp_p
 
 
 def test_the_manual_names_every_alert():
-    named = re.findall(r"`(Sudokuq\w+)`", (ROOT / "docs/operating.md").read_text())
+    named = re.findall(r"`(Sudokuq\w+)`", (ROOT / "docs/guides/production.md").read_text())
     assert named == [rule["alert"] for rule in RULES]

@@ -21,7 +21,7 @@ from tests.support.ports import free_port
 from tests.support.processes import ROOT, eventually
 from tests.support.receiver import SECRET, Receiver
 
-OPERATING = (ROOT / "docs/operating.md").read_text().replace("\\\n", "")
+MANUAL = "".join(page.read_text() for page in ROOT.glob("docs/**/*.md")).replace("\\\n", "")
 FOR_KUBERNETES = set((ROOT / "deploy").glob("*.yaml")) - {ALERTS}
 MANIFESTS = {
     (manifest["kind"], manifest["metadata"]["name"]): manifest
@@ -69,7 +69,7 @@ def test_pods_are_restricted_and_write_only_to_tmp(name):
     [("SUDOKUQ_API_TOKEN", "sudokuq-gateway"), ("SUDOKUQ_WEBHOOK_SECRET", "sudokuq-notifier")],
 )
 def test_a_documented_secret_goes_only_to_the_pods_that_use_it(variable, user):
-    (secret,) = re.findall(rf"create secret generic (\S+) .*={variable}=", OPERATING)
+    (secret,) = re.findall(rf"create secret generic (\S+) .*={variable}=", MANUAL)
     pods = [name for kind, name in MANIFESTS if kind == "Deployment"]
     read = {pod: [each["secretRef"]["name"] for each in container(pod)["envFrom"]] for pod in pods}
     assert [pod for pod in pods if secret in read[pod]] == [user]
@@ -90,7 +90,7 @@ def test_the_autoscaler_watches_every_queue_of_a_real_deployment(folder, kind, q
 
 
 def test_the_documented_commands_apply_each_manifest_and_nothing_else():
-    named = re.findall(r"-f (\S+)", " ".join(re.findall("kubectl apply .*", OPERATING)))
+    named = re.findall(r"-f (\S+)", " ".join(re.findall("kubectl apply .*", MANUAL)))
     assert {ROOT / name for name in named} == {*FOR_KUBERNETES, *ROOT.glob("deploy/*/*.yaml")}
 
 
