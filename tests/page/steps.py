@@ -1,8 +1,13 @@
 """What a user does on the page."""
 
+import pytest
 from playwright.sync_api import expect
 
-PHONE = {"width": 360, "height": 700}
+SCREENS = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
+}
+on_each_screen = pytest.mark.parametrize("screen", SCREENS)
 _TRANSFER = """([name, text]) => {
     const transfer = new DataTransfer();
     transfer.items.add(new File([text], name));
@@ -13,6 +18,21 @@ _TRANSFER = """([name, text]) => {
 def drop(page, name, text):
     transfer = page.evaluate_handle(_TRANSFER, [name, text])
     page.dispatch_event("body", "drop", {"dataTransfer": transfer})
+
+
+def pick(page, path):
+    """As the browser's dialog does, which tells of no change if the file is the same."""
+    page.get_by_label("File", exact=True).check()
+    browser = page.context.new_cdp_session(page)
+    found = browser.send("Runtime.evaluate", {"expression": "document.querySelector('#file')"})
+    control = found["result"]["objectId"]
+    browser.send("DOM.setFileInputFiles", {"files": [str(path)], "objectId": control})
+    sees(page, "#file-name", path.name)
+
+
+def paste_on_grid(page, text):
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    cell(page, 0).press("ControlOrMeta+v")
 
 
 def check_text(page, text):
@@ -36,6 +56,11 @@ def type_at(page, at, keys):
     page.keyboard.type(keys)
 
 
+def check_typed(page, at, keys):
+    type_at(page, at, keys)
+    page.click("#check")
+
+
 def typed(page):
     return page.locator("#editor .cell").evaluate_all("cells => cells.map(cell => cell.value)")
 
@@ -43,6 +68,20 @@ def typed(page):
 def sees(page, selector, text):
     expect(page.locator(selector)).to_be_visible()
     expect(page.locator(selector)).to_contain_text(text)
+
+
+def sees_current(page, headline):
+    expect(page.locator("#job:not(.old) #headline")).to_contain_text(headline)
+    expect(page.locator("#headline")).to_be_visible()
+    expect(page.locator("#earlier")).to_be_hidden()
+
+
+def sees_earlier(page):
+    sees(page, "#earlier", "Earlier result")
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 def hold(page, pattern):

@@ -1,10 +1,24 @@
 import json
+import re
+from math import dist
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.steps import PHONE, cell, choose, sees, type_at, typed
-from tests.support.boards import JIGSAW
+from tests.page.steps import (
+    cell,
+    check_typed,
+    choose,
+    fits,
+    on_each_screen,
+    paste_on_grid,
+    sees,
+    sees_current,
+    type_at,
+    typed,
+)
+from tests.support.boards import JIGSAW, SOLVED
 from tests.support.feed import BY_TYPE, SMALL, fpuzzle, link
 
 pytestmark = pytest.mark.slow
@@ -12,9 +26,8 @@ pytestmark = pytest.mark.slow
 
 def test_a_board_by_keyboard_alone_and_reloaded(page):
     sees(page, "#strip", "1 worker")
-    for key in (
-        ["Tab"] * 3 + ["5", "3", "ArrowLeft", "ArrowLeft"] + ["ArrowDown"] * 5 + ["5", "Enter"]
-    ):
+    page.get_by_label("Type", exact=True).focus()
+    for key in ["Tab", "5", "3", *["ArrowLeft"] * 2, *["ArrowDown"] * 5, "5", "Control+Enter"]:
         page.keyboard.press(key)
     for _ in ("first", "reloaded"):
         sees(page, ".sentences", "5 appears twice in column 0, at rows 0 and 5")
@@ -31,13 +44,15 @@ def test_a_board_by_keyboard_alone_and_reloaded(page):
                 "1..1": "1,,,1",
                 "1 2 3": "1,2,3",
                 "Ag": "10,16",
-                "1216": "12,16",
+                "12 16 1": "12,16,1",
+                "123456789ABCDEFG": ",".join(map(str, range(1, 17))),
+                "12\n10": f"12{',' * 16}10",
                 "17": "1,7",
-                "1o1": "1,1",
+                "1o2": "12",
             },
         ),
-        (25, {"10 . 2, 20  3": "10,,2,20,,3", "26x1": "2,6,,1"}),
-        (9, {"1-2_3x4": "1,,2,,3,,4", "1 0.2": "1,,,,2", "11": "1,1", "5,,5": "5,,5"}),
+        (25, {"10 . 2, 20  3": "10,,2,20,3", "26x1": "2,6,,1"}),
+        (9, {"1-2_3x4": "1,,2,,3,,4", "5 3 0 | 0 7": "5,3,,,7", "11": "1,1", "5,,5": "5,,5"}),
     ],
 )
 def test_keys_go_to_the_cells_that_they_mean(page, size, cases):
@@ -49,14 +64,45 @@ def test_keys_go_to_the_cells_that_they_mean(page, size, cases):
         assert ",".join(typed(page)).rstrip(",") == cells
 
 
-def test_a_key_that_is_refused_is_told_and_erases_nothing(page):
+def test_enter_ends_a_row_and_checks_only_after_the_last(page):
+    rows = ["12", "", *(SOLVED[at : at + 9] for at in range(18, 81, 9))]
+    type_at(page, 0, "\n".join(rows))
+    assert [digit or "." for digit in typed(page)] == [*"12".ljust(18, "."), *SOLVED[18:]]
+    expect(page.locator("#welcome")).to_be_visible()
+    page.keyboard.press("Enter")
+    sees(page, "#findings", "16 cells still empty")
+
+
+def test_a_pasted_row_with_spaces_is_as_if_typed(page):
+    paste_on_grid(page, "5 3 0 0 7 0 0 0 1")
+    expect(cell(page, 8)).to_have_value("1")
+    assert typed(page)[:5] == ["5", "3", "", "", "7"]
+
+
+def test_a_key_that_is_refused_erases_nothing_and_is_told_until_it_is_corrected(page):
     type_at(page, 0, "5")
     type_at(page, 0, "q")
-    page.keyboard.type("5")
     sees(page, "#typing-error", "“q” is not a digit from 1 to 9")
+    assert typed(page)[0] == "5"
+    page.keyboard.type("6")
+    expect(page.locator("#typing-error")).to_be_hidden()
     type_at(page, 80, "12")
     sees(page, "#typing-error", "The last cell is filled")
-    assert (typed(page)[0], typed(page)[80]) == ("5", "1")
+    assert (typed(page)[0], typed(page)[80]) == ("6", "1")
+
+
+def test_the_example_and_clearing_can_be_undone(page):
+    choose(page, size="4")
+    sees(page, "#rules-in-force", "4×4")
+    type_at(page, 0, SMALL)
+    page.click("#example")
+    example = typed(page)
+    page.click("#clear")
+    page.get_by_role("button", name="Undo").click()
+    assert typed(page) == example
+    page.get_by_role("button", name="Undo").click()
+    sees(page, "#rules-in-force", "4×4")
+    assert typed(page) == [*SMALL]
 
 
 def test_backspace_takes_back_what_was_typed_and_a_composed_digit_counts_once(page):
@@ -72,11 +118,13 @@ def test_backspace_takes_back_what_was_typed_and_a_composed_digit_counts_once(pa
     assert typed(page)[:4] == ["8", "3", "4", "6"]
 
 
-def test_clues_come_and_go_with_their_puzzle_and_erase_nothing(page):
-    type_at(page, 1, "2")
-    page.fill("[name=rules]", json.dumps(fpuzzle(9, {(0, 0): {"value": 1, "given": True}})))
+def test_clues_come_and_go_with_their_puzzle_and_no_earlier_digit_covers_them(page):
+    type_at(page, 0, "32")
+    page.fill("[name=rules]", link(json.dumps(fpuzzle(9, {(0, 0): {"value": 1, "given": True}}))))
     expect(cell(page, 0)).to_have_value("1")
-    assert typed(page)[:2] == ["1", "2"]
+    assert typed(page)[:2] == ["1", ""]
+    page.get_by_role("button", name="Undo clearing").click()
+    assert typed(page)[:2] == ["3", "2"]
     page.click("#clear")
     assert typed(page)[:2] == ["1", ""]
     page.fill("[name=rules]", json.dumps(fpuzzle(9)))
@@ -104,7 +152,7 @@ def test_the_editor_draws_the_walls_that_are_checked(page, rule, words):
     usual = walls(page, "#editor")
     choose(page, **rule)
     sees(page, "#rules-in-force", words)
-    type_at(page, 0, "11\n")
+    check_typed(page, 0, "11")
     sees(page, ".sentences", "1 appears twice")
     assert usual != walls(page, "#editor") == walls(page, "#findings")
 
@@ -124,16 +172,18 @@ def test_the_board_and_the_choices_survive_another_size_and_a_reload(page):
     assert typed(page) == board
 
 
-def test_a_large_board_fits_a_phone_and_is_legible_on_a_desktop(page):
+@on_each_screen
+def test_check_is_in_view_and_a_large_board_fits(page, screen):
+    expect(page.locator("#check")).to_be_in_viewport(ratio=1)
     choose(page, size="16")
     sees(page, "#rules-in-force", "16×16")
-    assert cell(page, 0).evaluate("cell => parseFloat(getComputedStyle(cell).fontSize)") >= 16
-    page.set_viewport_size(PHONE)
-    type_at(page, 0, "AA\n")
+    page.evaluate("scrollTo(0, 0)")
+    expect(page.locator("#check")).to_be_in_viewport(ratio=1)
+    font = cell(page, 0).evaluate("cell => parseFloat(getComputedStyle(cell).fontSize)")
+    assert font >= {"desktop": 16, "phone": 11}[screen]
+    check_typed(page, 0, "AA")
     sees(page, ".sentences", "10 appears twice")
-    for board in ("#editor", "#findings"):
-        last = page.locator(f"{board} .cell").nth(15).bounding_box()
-        assert last["x"] + last["width"] <= PHONE["width"]
+    assert fits(page)
 
 
 def test_a_pasted_puzzle_is_drawn_with_its_clues_and_what_is_not_checked(page):
@@ -142,26 +192,63 @@ def test_a_pasted_puzzle_is_drawn_with_its_clues_and_what_is_not_checked(page):
         killercage=[{"cells": ["R1C1", "R1C2"], "value": "4"}],
         skyscraper=[{"cell": "R0C1", "value": "2"}],
     )
-    page.evaluate("text => navigator.clipboard.writeText(text)", link(json.dumps(puzzle)))
-    cell(page, 0).press("ControlOrMeta+v")
-    sees(page, "#rules-in-force", "4×4, 2×2 boxes, cage. Not checked: skyscraper.")
+    paste_on_grid(page, link(json.dumps(puzzle)))
+    sees(page, "#rules-in-force", "4×4, 2×2 boxes, 1 killer cage. Not checked: skyscraper.")
     expect(page.locator("#editor .cage text")).to_have_text("4")
-    type_at(page, 1, "2\n")
+    check_typed(page, 1, "2")
     sees(page, ".sentences", "The cage at (0, 0) adds up to 3, not 4")
     sees(page, "#findings", "Not checked: skyscraper.")
-    type_at(page, 1, "3\n")
+    check_typed(page, 1, "3")
     sees(page, "#headline", "This board is unchecked")
     sees(page, "[data-count=unchecked]", "1")
-    sees(page, "#findings", "name what is no rule with “Not a rule”")
+    for place in ("#findings", "#notes"):
+        sees(page, place, "name what is no rule with “Not a rule”")
     page.get_by_role("button", name="Not a rule: skyscraper").click()
-    sees(page, "#headline", "Valid")
+    sees_current(page, "Valid")
+    paste_on_grid(page, link(json.dumps(puzzle | {"title": "Another"})))
+    sees(page, "#rules-in-force", "Not checked: skyscraper.")
+
+
+def test_a_setters_rules_are_drawn_and_named_as_a_setter_would(page):
+    puzzle = fpuzzle(
+        9,
+        extraregion=[{"cells": ["R7C1", "R7C2", "R8C1"]}],
+        clone=[{"cells": ["R1C4", "R1C5"], "cloneCells": ["R4C7", "R4C8"]}],
+        minimum=[{"cell": "R3C2"}],
+        maximum=[{"cell": "R8C5"}],
+        ratio=[{"cells": ["R5C1", "R5C2"]}, {"cells": ["R9C1", "R9C2"]}],
+        negative=["ratio"],
+        **{"diagonal-": True},
+    )
+    paste_on_grid(page, link(json.dumps(puzzle)))
+    words = (
+        "1 extra region, 2 cloned cells, 2 black dots, 1 diagonal, 1 minimum cell, 1 maximum cell"
+    )
+    sees(page, "#rules-in-force", f"{words}, no ratio of 1:2 between unmarked neighbours.")
+    board = page.locator("#editor")
+    expect(board.locator(".diagonal polyline")).to_have_attribute(
+        "points", re.compile("^0,0 .* 9,9$")
+    )
+    expect(board.locator(".clone text")).to_have_text([*"aabb"])
+    expect(board.locator(".region rect")).to_have_count(3)
+    expect(board.locator(".ratio circle")).to_have_count(2)
+    expect(board.locator(".dashed, .thick, .solid")).to_have_count(0)
+    for name, centre, points_inwards in (
+        ("minimum", (1.5, 2.5), True),
+        ("maximum", (4.5, 7.5), False),
+    ):
+        chevrons = board.locator(f".{name} polyline").evaluate_all(
+            "lines => lines.map(line => [...line.points].map(({x, y}) => [x, y]))"
+        )
+        is_inward = [dist(tip, centre) < dist(np.mean([a, b], 0), centre) for a, tip, b in chevrons]
+        assert is_inward == [points_inwards] * 4
 
 
 def test_every_type_of_constraint_is_drawn_and_only_the_broken_are_marked(page):
     constraints = [{"type": name, **one} for name, pair in BY_TYPE.items() for one in pair]
     page.fill("[name=rules]", json.dumps({"size": 4, "constraints": constraints}))
     sees(page, "#rules-in-force", "4×4")
-    type_at(page, 0, f"{SMALL}\n")
+    check_typed(page, 0, SMALL)
     sees(page, "#findings summary", "12 more")
     for name in BY_TYPE:
         kept, broken = (page.locator(f"#findings .{name}{s}") for s in (":not(.broken)", ".broken"))

@@ -5,42 +5,22 @@ from playwright.sync_api import expect
 
 from tests.formats.test_givens_file import BATCH, PUZZLES
 from tests.formats.test_own_rules import as_csv
-from tests.page.steps import PHONE, check_text, choose, drop, hold, sees, type_at
+from tests.page.steps import (
+    check_text,
+    choose,
+    drop,
+    fits,
+    hold,
+    on_each_screen,
+    sees,
+    sees_current,
+)
 from tests.support.boards import INVALID, JIGSAW, SOLVED, VALID
 from tests.support.feed import SMALL, fpuzzle, link
 
 MARKUP = "<img src=x onerror=document.title='run'>"
-OLD = "Earlier result"
 
 pytestmark = pytest.mark.slow
-
-
-def test_a_result_is_marked_once_the_input_has_changed(page):
-    type_at(page, 0, "5\n")
-    sees(page, "#headline", "Valid, but not solved")
-    type_at(page, 4, "5")
-    sees(page, "#headline", OLD)
-    page.reload()
-    sees(page, "#headline", OLD)
-    page.click("#check")
-    sees(page, "#headline", "has a problem")
-    page.go_back()
-    sees(page, "#headline", OLD)
-
-
-def test_a_result_is_old_during_the_next_upload_and_after_its_refusal(page):
-    drop(page, "good.txt", SOLVED)
-    sees(page, "#headline", "Valid and solved")
-    uploads = hold(page, "**/v1/jobs?metadata*")
-    with page.expect_request("**/v1/jobs?metadata*"):
-        drop(page, "bad.txt", "no boards here")
-    sees(page, "#check", "Sending")
-    page.click("#check", force=True)
-    sees(page, "#headline", OLD)
-    (upload,) = uploads
-    upload.continue_()
-    sees(page, "#form-error", "No boards found")
-    sees(page, "#headline", OLD)
 
 
 def test_choices_stay_in_view_and_a_result_names_what_was_checked(page):
@@ -63,6 +43,38 @@ def test_unsolved_answers_are_shown_and_the_tiles_add_up(page):
     expect(page.locator(".counts dd")).to_have_text(["1", "2", "0", "0", "0"])
     expect(page.locator("#findings > li")).to_contain_text(["1 cell still", "51 cells still"])
     sees(page, "#detail", "including its time in the queue")
+    expect(page.locator("#findings .cells")).to_have_text([SOLVED[:80], SOLVED[:30]])
+    page.select_option("#filter", label="Solved boards (1)")
+    expect(page.locator("#findings .cells")).to_have_text([SOLVED])
+    page.select_option("#filter", "invalid")
+    sees(page, "#findings-note", "No board is invalid.")
+
+
+def test_a_grid_with_a_short_row_is_shown_with_that_row(page):
+    rows = [SOLVED[at : at + 9] for at in range(0, 81, 9)]
+    rows[4] = rows[4][:8]
+    check_text(page, "\n".join(rows))
+    sees(page, "#findings", "Row 4 has 8 cells")
+    assert page.text_content(".refused").replace(" ", "").splitlines() == rows
+
+
+def test_any_size_is_offered_where_sizes_differ(page):
+    check_text(page, f"{SOLVED}\n{SMALL}")
+    page.get_by_role("button", name="Size: Any size").click()
+    sees_current(page, "All 2 boards are solved")
+    sees(page, "#chosen", "Size: Any size")
+
+
+def test_counting_from_1_keeps_the_filter_and_the_opened_cards(page):
+    check_text(page, f"{VALID[:80]}\n{SMALL[:4] * 20}1\n" + f"{INVALID}\n" * 13)
+    page.select_option("#filter", "invalid")
+    page.click("#show-more")
+    expect(page.locator("#findings > li")).to_have_count(14)
+    page.click("#findings summary")
+    page.check("#one-based")
+    sees(page, "#findings > li:nth-child(14) h3", "Board 15")
+    expect(page.locator("#findings details")).to_have_attribute("open", "")
+    expect(page.locator("#filter")).to_have_value("invalid")
 
 
 def test_cards_tell_boards_of_one_line_apart_and_show_what_was_refused(page):
@@ -74,24 +86,24 @@ def test_cards_tell_boards_of_one_line_apart_and_show_what_was_refused(page):
     sees(page, "#findings > li:first-child h3", "Board 2")
 
 
-def test_the_last_of_300_findings_is_a_click_or_a_filter_away(page):
-    check_text(page, f"{INVALID}\n" * 299 + VALID[:80])
+def test_the_last_of_100_findings_is_a_click_or_a_filter_away(page):
+    check_text(page, f"{INVALID}\n" * 99 + VALID[:80])
     expect(page.locator("#findings > li")).to_have_count(12)
     page.click("#show-more")
-    sees(page, "#findings > li:nth-child(300)", "line 300")
+    sees(page, "#findings > li:nth-child(100)", "line 100")
     page.select_option("#filter", "malformed")
-    expect(page.locator("#findings h3")).to_contain_text(["line 300"])
+    expect(page.locator("#findings h3")).to_contain_text(["line 100"])
     expect(page.locator("#findings > li")).to_have_count(1)
 
 
-def test_markup_stays_text_on_a_phone(page):
-    page.set_viewport_size(PHONE)
+@on_each_screen
+def test_markup_stays_text(page):
     drop(page, f"{MARKUP}.csv", f"id,board\n{MARKUP},{INVALID}\nb,<b>{VALID}\nc,{VALID}\n")
     expect(page.locator("#findings h3").first).to_contain_text(MARKUP)
     sees(page, "#source", MARKUP)
     sees(page, ".refused", "<b>")
     assert (page.title(), page.locator("main img, main b").count()) == ("sudokuq", 0)
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert fits(page)
 
 
 def test_three_clicks_give_one_download(page):

@@ -1,11 +1,10 @@
-import os
 import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.ledger import by_hand
-from tests.page.steps import PHONE, check_text, choose, sees
+from tests.page.steps import check_text, choose, on_each_screen, pick, sees, sees_current
 from tests.support.boards import INVALID, SOLVED, VALID
 from tests.support.processes import SCRIPTS
 from tests.support.up import Up
@@ -13,18 +12,38 @@ from tests.support.up import Up
 pytestmark = pytest.mark.slow
 
 
-def test_a_refusal_is_in_the_pages_words_and_offers_the_fields_and_then_the_givens(page):
-    check_text(page, f"first,second\n9{'.' * 80},{SOLVED}\n")
-    sees(page, "#form-error", "choose the one to check with “Field to check”")
+def test_a_refusal_is_in_the_pages_words_and_offers_its_choices_whole(page):
+    long = "The grid as the player handed it in (the player's own)"
+    check_text(page, f"first,{long}\n9{'.' * 80},{SOLVED}\n")
+    sees(page, "#form-error", "Several fields hold boards")
     expect(page.locator("#form-error")).not_to_contain_text(re.compile(r"--|\?|HTTP|docs/"))
     expect(page.locator("#check")).to_be_focused()
-    page.get_by_role("button", name="Field to check: second").click()
-    page.get_by_role("button", name="Field with givens: first").click()
+    expect(page.locator("#offers")).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name=f"Field to check: {long}").click()
     sees(page, ".sentences", "The given 9 at (0, 0) was changed to 1")
     choose(page, givens_field="third")
     page.click("#check")
     page.get_by_role("button", name="Field with givens: first").click()
-    sees(page, "#headline", "has a problem")
+    sees_current(page, "has a problem")
+
+
+def test_a_refusal_that_needs_a_value_leads_to_its_place(page):
+    page.get_by_label("Paste", exact=True).check()
+    choose(page, symbols="12")
+    page.click("#more summary")
+    check_text(page, SOLVED)
+    page.get_by_role("button", name="Fill in “Symbols”").click()
+    expect(page.locator("[name=symbols]")).to_be_focused()
+
+
+def test_a_file_that_is_too_large_is_refused_and_not_sent_again(page, tmp_path):
+    with (path := tmp_path / "large.txt").open("w") as file:
+        file.truncate(41 << 20)
+    pick(page, path)
+    page.click("#check")
+    sees(page, "#form-error", "40")
+    expect(page.locator("#check")).to_have_text("Check")
+    expect(page.locator("#outage")).to_be_hidden()
 
 
 def test_a_reply_that_is_checked_as_a_board_names_the_choice(page):
@@ -32,37 +51,19 @@ def test_a_reply_that_is_checked_as_a_board_names_the_choice(page):
     sees(page, "#findings .muted", "find it with “Find the board in each reply”")
 
 
-def test_a_file_that_has_changed_is_to_be_chosen_again(page, tmp_path):
-    (path := tmp_path / "boards.txt").write_text(SOLVED)
-    os.utime(path, (1e9, 1e9))
-    page.get_by_label("File", exact=True).check()
-    page.set_input_files("#file", path)
-    page.click("#check")
-    sees(page, "#headline", "Valid and solved")
-    path.write_text(f"{SOLVED}\n{INVALID}")
-    page.click("#check")
-    sees(page, "#form-error", "boards.txt has changed")
-    sees(page, "#headline", "Earlier result")
-    page.set_input_files("#file", path)
-    page.click("#check")
-    sees(page, "#headline", "1 of 2 boards has a problem")
+def test_a_job_that_was_deleted_is_told_as_such(page, http):
+    check_text(page, f"{INVALID}\n{SOLVED}")
+    sees(page, "#findings", "Invalid")
+    http.delete(f"/v1/jobs/{page.url.partition('=')[2]}").raise_for_status()
+    page.select_option("#filter", "invalid")
+    expect(page.locator("#job-error")).to_have_text(
+        "There is no such job. It may have expired or been deleted."
+    )
+    expect(page.locator("#job")).to_be_hidden()
 
 
-def test_messages_about_an_outage_are_in_view_and_end_with_it(page):
-    page.set_viewport_size(PHONE)
-    check_text(page, SOLVED)
-    sees(page, "#findings", "Solved")
-    page.context.set_offline(True)
-    for button, message in (("[data-ending=csv]", "#job-error"), ("#check", "#form-error")):
-        page.click(button)
-        sees(page, message, "The gateway cannot be reached")
-        expect(page.locator(message)).to_be_in_viewport()
-    page.context.set_offline(False)
-    expect(page.locator(".alert:visible")).to_have_count(0)
-
-
-def test_a_dead_link_is_told_in_view_on_a_phone(blank_page, http):
-    blank_page.set_viewport_size(PHONE)
+@on_each_screen
+def test_a_dead_link_is_told_in_view(blank_page, http):
     blank_page.goto(f"{http.base_url}/#job=gone")
     sees(blank_page, "#rules-in-force", "9×9")
     sees(blank_page, "#job-error", "no such job")

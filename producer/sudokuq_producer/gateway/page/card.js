@@ -35,11 +35,12 @@ function malformed({ sentences, text }) {
   return [aside(inOurWords(sentences[0])), ...(text ? [element("pre", "refused", text)] : [])];
 }
 
-function valid({ sentences = [] }, rules) {
-  const said = sentences.map((text) => element("p", "", inOurWords(text)));
-  if (!rules.constraints.length) return said;
-  const [board] = drawn(rules, () => element("span", "cell"), []);
-  return [board, ...said, aside("Only its rules are drawn: the digits of a board that breaks none are not kept.")];
+function valid({ board: digits, sentences = [] }, rules) {
+  const said = sentences.map((text) => element("p", "said", inOurWords(text)));
+  const board = () => drawn(rules, (row, column) => element("span", "cell", digits?.[row * rules.size + column] ?? ""), [])[0];
+  if (digits) return [board(), ...said];
+  const lack = aside("The job did not keep this board's digits.");
+  return rules.constraints.length ? [board(), ...said, lack] : [...said, lack];
 }
 
 function invalid(verdict, rules) {

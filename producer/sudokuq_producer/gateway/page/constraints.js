@@ -22,7 +22,7 @@ function corner(cells, text) {
   return label([column + 0.06, row + 0.19], text, "corner");
 }
 
-function outline(cells) {
+function outline(cells, kind) {
   const inside = new Set(cells.map(String));
   const has = (row, column) => inside.has(`${row},${column}`);
   return cells.flatMap(([row, column]) => SIDES.filter(([down, across]) => !has(row + down, column + across))
@@ -33,7 +33,7 @@ function outline(cells) {
       const reach = 0.5 + (has(row + alongDown, column + alongAcross) ? turns * INSET : -INSET);
       const [x, y] = centre([row, column]);
       return [x + across * (0.5 - INSET) + alongAcross * reach, y + down * (0.5 - INSET) + alongDown * reach];
-    }), "dashed")));
+    }), kind)));
 }
 
 function arrow({ bulb, cells }) {
@@ -45,20 +45,54 @@ function arrow({ bulb, cells }) {
   return [line([start, ...cells], "thin"), through([barb(0.6), to, barb(-0.6)], "thin"), line(bulb, "pill"), line(bulb, "pill hollow")];
 }
 
-// Between two cells, it points at the one with the smaller digit.
-const sign = (less, more) => label(middle([less, more]), less[0] === more[0] ? "<>"[+(less[1] > more[1])] : "∧∨"[+(less[0] > more[0])]);
+const shade = ([y, x], inset = 0) => shape("rect", { class: "shade", x: x + inset, y: y + inset, width: 1 - 2 * inset, height: 1 - 2 * inset });
+
+// From corner to corner, if its cells lie on one.
+function diagonal({ cells }) {
+  const [first, last] = [cells[0], cells.at(-1)].map(centre);
+  const step = [0, 1].map((axis) => Math.sign(last[axis] - first[axis]) / 2);
+  const beyond = (point, way) => point.map((place, axis) => place + way * step[axis]);
+  return [through([beyond(first, -1), ...cells.map(centre), beyond(last, 1)], "ray")];
+}
+
+// A shaded cell, with a chevron at its edge that points at the smaller digit.
+const extreme = (way) => ({ cells }) => {
+  const [[x, y], other] = cells.map(centre);
+  const angle = Math.atan2(other[1] - y, other[0] - x);
+  const point = (out, aside) => [x + out * Math.cos(angle) - aside * Math.sin(angle), y + out * Math.sin(angle) + aside * Math.cos(angle)];
+  const [tip, ends] = [0.38 + way * 0.05, 0.38 - way * 0.05];
+  return [shade(cells[0]), through([point(ends, -0.13), point(tip, 0), point(ends, 0.13)], "over thin"), ...(touch(cells) ? [] : [line(cells, "dotted")])];
+};
+
+// Cells that must be equal share a letter.
+function clone({ cells }, { number }) {
+  const letter = String.fromCharCode(97 + (number % 26)) + "′".repeat(number / 26);
+  return cells.flatMap(([row, column]) => [shade([row, column]), label([column + 0.84, row + 0.8], letter, "letter")]);
+}
+
+export function parityOf(digits, size) {
+  const isAll = (first) => digits.length === Math.floor((size - first) / 2) + 1 && digits.every((digit) => digit % 2 === first % 2);
+  return isAll(1) ? "odd" : isAll(2) ? "even" : null;
+}
+
+function allowed({ cells, digits }, { size }) {
+  const listed = ([row, column]) => label([column + 0.5, row + 0.86], digits.join(""), "small");
+  const marks = { odd: (cell) => circle(centre(cell), 0.38, "shade"), even: (cell) => shade(cell, 0.14) };
+  return cells.map(marks[parityOf(digits, size)] ?? listed);
+}
+
 const joined = (cells, text) => [line(cells, "dotted"), corner(cells, text)];
 const dot = (kind, usual, mark) => ({ cells, value = usual }) => (touch(cells)
-  ? [circle(middle(cells), 0.13, `over ${kind}`), label(middle(cells), value === 1 ? "" : value, `on-${kind}`)]
+  ? [circle(middle(cells), 0.13, `over ${kind}`), label(middle(cells), value === usual ? "" : value, `on-${kind}`)]
   : joined(cells, mark + value));
 
 const DRAWINGS = {
-  cage: ({ cells, value }) => [...outline(cells), corner(cells, value)],
-  region: ({ cells }) => outline(cells),
-  diagonal: ({ cells }) => [line(cells, "dotted")],
-  clone: ({ cells }) => cells.map((cell) => circle(centre(cell), 0.36, "solid")),
-  minimum: ({ cells }) => [sign(...cells)],
-  maximum: ({ cells }) => [sign(cells[1], cells[0])],
+  cage: ({ cells, value }) => [...outline(cells, "dashed"), corner(cells, value)],
+  region: ({ cells }) => [...cells.map((cell) => shade(cell)), ...outline(cells, "thin")],
+  diagonal,
+  clone,
+  minimum: extreme(-1),
+  maximum: extreme(1),
   sum: ({ cells, value }) => (touch(cells) ? [label(middle(cells), { 5: "V", 10: "X" }[value] ?? `Σ${value}`)] : joined(cells, `Σ${value}`)),
   arrow,
   sandwich: ({ cells, value }) => joined(cells, `⊏${value}⊐`),
@@ -66,7 +100,7 @@ const DRAWINGS = {
   difference: dot("white", 1, "±"),
   ratio: dot("black", 2, "×"),
   between: ({ cells }) => [line(cells, "thin"), ...[cells[0], cells.at(-1)].map((end) => circle(centre(end), 0.38, "white"))],
-  allowed: ({ cells, digits }) => cells.map(([row, column]) => label([column + 0.5, row + 0.86], digits.join(""), "small")),
+  allowed,
   contains: ({ cells, digits }) => [circle(middle(cells), 0.26, "over white"), label(middle(cells), digits.join(""), "on-white")],
 };
 const asLine = ({ cells }) => [line(cells)];
@@ -75,15 +109,18 @@ const asForbidden = ({ cells }) => [label(middle(cells), "≠")];
 // Two layers: lines go under the digits, and dots and labels over the walls.
 export function drawConstraints({ size, variants = [], constraints = [] }, broken) {
   const layers = ["under", "over"].map((name) => shape("svg", { class: name, viewBox: `0 0 ${size} ${size}`, "aria-hidden": true }));
-  if (variants.includes("diagonal")) layers[0].append(through([[0, 0], [size, size]], "dotted"), through([[0, size], [size, 0]], "dotted"));
+  if (variants.includes("diagonal")) layers[0].append(through([[0, 0], [size, size]], "ray"), through([[0, size], [size, 0]], "ray"));
+  const counts = {};
   constraints.forEach((constraint, at) => {
     const isBroken = broken.includes(at);
     // A puzzle forbids something on nearly every edge, and prints none of it.
     if (constraint.negate && !isBroken) return;
-    const parts = (constraint.negate ? asForbidden : DRAWINGS[constraint.type] ?? asLine)(constraint);
+    const number = (counts[constraint.type] = (counts[constraint.type] ?? -1) + 1);
+    const parts = (constraint.negate ? asForbidden : DRAWINGS[constraint.type] ?? asLine)(constraint, { size, number });
     layers.forEach((layer, isOver) => {
       const its = parts.filter((part) => part.classList.contains("over") === Boolean(isOver));
-      if (its.length) layer.append(shape("g", { class: `${constraint.type}${isBroken ? " broken" : ""}` }, ...its));
+      const isShading = its.some((part) => part.classList.contains("shade")); // It must cover no line.
+      if (its.length) layer[isShading ? "prepend" : "append"](shape("g", { class: `${constraint.type}${isBroken ? " broken" : ""}` }, ...its));
     });
   });
   return layers;

@@ -14,24 +14,16 @@ export function say(node, text) {
   node.hidden = !text;
 }
 
-// A message about an outage is marked, so that it can go once the gateway is back.
-export function warn(node, text, isOutage = false) {
+export function warn(node, text) {
   const isNew = node.textContent !== text;
   say(node, text);
-  node.classList.toggle("outage", isOutage);
   if (text && isNew) node.scrollIntoView({ block: "nearest" });
 }
 
-// One run at a time. A disabled button would lose the keyboard's focus, so it only says that it is.
-export async function whileBusy(button, work) {
-  if (button.ariaDisabled) return;
-  const label = button.textContent;
-  button.ariaDisabled = "true";
-  try {
-    await work((text) => (button.textContent = text));
-  } finally {
-    Object.assign(button, { ariaDisabled: null, textContent: label });
-  }
+// A disabled button would lose the keyboard's focus, so one that is at work only says so.
+export function showWork(button, text) {
+  button.ariaDisabled = text ? "true" : null;
+  button.textContent = text || button.dataset.label;
 }
 
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));

@@ -4,29 +4,34 @@ import { element } from "./dom.js";
 import { firstNumber } from "./words.js";
 
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const BLANKS = " .0-_xX*?";
+const BLANKS = ".0-_xX*?";
+const SEPARATORS = /[\s,|]/g;
 
 export class Editor {
   // By row and column, so that a change of size loses nothing.
   digits = {};
-  #clues = [];
+  #rules = null;
   #inputs = {};
   #cells = [];
-  // Where the next key goes; the figure there that a second may follow; the key before.
+  // Where the next key goes.
   #at = 0;
-  #begun = "";
-  #previous = "";
+  // The keys since the last separator. While they may be one number, the cursor waits in its cell.
+  #word = "";
+  // Whether a key has filled a cell since the cursor was placed, and since the last comma.
+  #hasTyped = false;
+  #hasField = false;
 
   constructor(container, complain) {
     Object.assign(this, { container, complain });
   }
 
-  shape(rules) {
+  shape(rules = this.#rules) {
     const focused = this.#cells.find((cell) => cell === document.activeElement);
-    [this.size, this.#clues] = [rules.size, rules.clues ?? []];
+    [this.size, this.#rules] = [rules.size, rules];
     this.#cells = layOut(this.container, rules, (row, column) => {
       const cell = (this.#inputs[[row, column]] ??= this.#makeCell(row, column));
-      return Object.assign(cell, { ariaLabel: `Row ${row + firstNumber()}, column ${column + firstNumber()}` });
+      const ariaLabel = `Row ${row + firstNumber()}, column ${column + firstNumber()}`;
+      return Object.assign(cell, { ariaLabel, inputMode: rules.size > 9 ? "text" : "numeric" });
     });
     this.#makeTabStop(this.#cells.includes(focused) ? focused : this.#cells[0]);
     focused?.focus();
@@ -44,10 +49,15 @@ export class Editor {
     return this.#cells.map((cell) => cell.value);
   }
 
+  fitsARow(text) {
+    return !text.trim().includes("\n") && text.replace(SEPARATORS, "").length <= this.size * String(this.size).length;
+  }
+
   #show() {
     this.#cells.forEach((cell, at) => {
-      cell.value = this.digits[cell.dataset.place] || this.#clues[at] || "";
-      cell.classList.toggle("clue", cell.value === String(this.#clues[at]));
+      const clue = this.#rules.clues?.[at];
+      cell.value = this.digits[cell.dataset.place] || clue || "";
+      cell.classList.toggle("clue", cell.value === String(clue));
     });
   }
 
@@ -56,7 +66,7 @@ export class Editor {
   }
 
   #makeCell(row, column) {
-    const cell = Object.assign(element("input", "cell"), { inputMode: "numeric", autocomplete: "off" });
+    const cell = Object.assign(element("input", "cell"), { enterKeyHint: "enter", autocomplete: "off" });
     cell.dataset.place = [row, column];
     cell.addEventListener("focus", () => this.#startAt(cell));
     cell.addEventListener("click", () => {
@@ -77,6 +87,10 @@ export class Editor {
         event.preventDefault();
         cell.dispatchEvent(new InputEvent("input", { inputType: "deleteContentBackward", bubbles: true }));
       }
+      if (event.key === "Enter" && !event.isComposing) {
+        event.preventDefault();
+        if (event.ctrlKey || event.metaKey || !this.#nextRow()) cell.form.requestSubmit();
+      }
       if (down === undefined) return;
       event.preventDefault();
       const wrap = (place) => (place + this.size) % this.size;
@@ -87,59 +101,86 @@ export class Editor {
 
   #startAt(cell) {
     this.#makeTabStop(cell);
-    [this.#at, this.#begun, this.#previous] = [this.#cells.indexOf(cell), "", ""];
+    [this.#at, this.#word, this.#hasTyped, this.#hasField] = [this.#cells.indexOf(cell), "", false, false];
     cell.select();
+  }
+
+  // Whether there is one. The key that filled a row has taken the cursor there already.
+  #nextRow() {
+    this.#endWord();
+    const row = Math.floor((this.#at - this.#hasTyped) / this.size);
+    const next = this.#cells[(row + 1) * this.size];
+    this.complain("");
+    next?.focus();
+    if (next) this.#startAt(next);
+    return Boolean(next);
   }
 
   // Backspace takes back what was just typed, or else the nearest digit from here.
   #erase(cell, backwards) {
-    const hasMovedOn = this.#previous && !this.#begun;
+    const hasMovedOn = this.#hasTyped && !this.#isWaiting;
     const goesBack = backwards && (hasMovedOn || !this.digits[cell.dataset.place]);
     const erased = (goesBack && this.#cells[this.#at - 1]) || cell;
     this.digits[erased.dataset.place] = "";
+    this.complain("");
     this.#show();
     erased.focus();
     this.#startAt(erased);
   }
 
   #typeAll(keys) {
-    for (const key of keys) {
-      if (!this.#type(key)) break;
-      this.#previous = key;
-    }
+    let cause = "";
+    for (const key of keys) cause ||= this.#type(key);
+    this.complain(cause ? `${cause}, so that key was left out.` : "");
     this.#show();
     document.activeElement.select?.();
   }
 
-  // Whether the key was taken.
-  #type(key) {
-    const both = this.#begun && /\d/.test(key) ? Number(this.#begun + key) : Infinity;
-    if (both <= this.size) return this.#enter(both);
-    if (this.#begun) this.#moveOn();
-    const digit = parseInt(key, 36);
-    if (digit > 0 && digit <= this.size) return this.#enter(digit);
-    // One comma only stands between cells, and so does one space where numbers can have two figures.
-    const separates = key === "," || (key === " " && this.size > 9);
-    if (separates && ![key, ""].includes(this.#previous)) return true;
-    return separates || BLANKS.includes(key) ? this.#enter("") : this.#refuse(`“${key}” is not a digit from 1 to ${this.size}`);
+  // Such as 1 or 12, at 16×16. A longer word has a key for each cell.
+  #mayBeANumber(word) {
+    return /^[1-9]\d?$/.test(word) && Number(word.padEnd(2, "0")) <= this.size;
   }
 
-  #enter(digit) {
-    if (this.#at === this.#cells.length) return this.#refuse("The last cell is filled");
-    this.digits[this.#cells[this.#at].dataset.place] = String(digit);
-    if (digit && digit * 10 <= this.size) this.#begun = String(digit);
-    else this.#moveOn();
-    return true;
+  get #isWaiting() {
+    return this.#mayBeANumber(this.#word);
+  }
+
+  // Gives the cause, if the key is refused.
+  #type(key) {
+    if (key.match(SEPARATORS)) {
+      this.#endWord();
+      if (key !== ",") return "";
+      const cause = this.#hasField ? "" : this.#enter(".");
+      this.#hasField = false;
+      return cause;
+    }
+    if (!BLANKS.includes(key) && !(parseInt(key, 36) <= this.size)) return `“${key}” is not a digit from 1 to ${this.size}`;
+    const [held, word] = [this.#isWaiting ? this.#word : "", this.#word + key];
+    const isNumber = this.#mayBeANumber(word);
+    const cause = isNumber ? this.#put(word) : [...held, key].map((one) => this.#enter(one)).at(-1);
+    if (this.#at < this.#cells.length || !isNumber) this.#word = word;
+    return cause;
+  }
+
+  #endWord() {
+    if (this.#isWaiting) this.#moveOn();
+    this.#word = "";
+  }
+
+  #put(digit) {
+    if (this.#at === this.#cells.length) return "The last cell is filled";
+    this.digits[this.#cells[this.#at].dataset.place] = digit;
+    return "";
+  }
+
+  #enter(key) {
+    return this.#put(BLANKS.includes(key) ? "" : String(parseInt(key, 36))) || this.#moveOn();
   }
 
   #moveOn() {
-    const [next, previous] = [this.#at + 1, this.#previous];
+    const next = this.#at + 1;
     this.#cells[next]?.focus();
-    [this.#at, this.#begun, this.#previous] = [next, "", previous];
-  }
-
-  #refuse(cause) {
-    this.complain(`${cause}, so that key was left out.`);
-    return false;
+    [this.#at, this.#hasTyped, this.#hasField] = [next, true, true];
+    return "";
   }
 }

@@ -1,31 +1,23 @@
 // The form: its three ways to enter boards, and submitting them.
-import { json } from "./api.js";
-import { offerChoices, query, readRules, showChosen, showRules } from "./choices.js";
-import { $, $$, say, warn, whileBusy } from "./dom.js";
-import { Editor } from "./editor.js";
-import { inputIsFor, openJob } from "./job.js";
+import { json, refusal } from "./api.js";
+import { offerChoices } from "./choices.js";
+import { $, $$, say, showWork, warn } from "./dom.js";
+import { editor, fillInExample, followPuzzle, replaceDigits, reshape, typedBoard, undo } from "./grid.js";
+import { openAddress } from "./job.js";
 import { recall, remember } from "./memory.js";
-import { report } from "./words.js";
+import { checkAccepted, checkBegun, inputChanged, inputStamp } from "./origin.js";
+import { bringAlong, controls, files, leaveUsed, markUsed, query, setValues, showSettings, turnTo, valuesOf } from "./settings.js";
+import { explain } from "./words.js";
 
-const EXAMPLE = "53..7....6..195....98....6.8...6...34..8.3..15...2...6.6....28....419..5....8..79";
-const RULES = ["mode", "variant", "rules", "size", "box", "regions", "ignore"];
+// Text that is pasted over an answer may be another answer to the same puzzle, so these stay.
+const OF_THE_PUZZLE = ["rules", "box", "regions", "givens"];
 const LINK = /^\s*\S*(\?load=|fpuz)\S+\s*$/;
 // Rules have one of these keys, and a puzzle has a grid of objects.
 const RULES_AS_JSON = /^\s*\{(?![^]*"board)[^]*"(constraints|variants|box|regions|grid"\s*:\s*\[\s*\[\s*\{)/;
 const form = $("#form");
-const controls = form.elements;
-const editor = new Editor($("#editor"), (text) => say($("#typing-error"), text));
 const lasting = $$("#form [name], #one-based");
-let edits = 0;
-let shaping = null;
-
-function showMode() {
-  const mode = controls.mode.value;
-  for (const part of $$("[data-modes]")) part.hidden = part.disabled = !part.dataset.modes.includes(mode);
-  say($("#file-name"), $("#file").files[0]?.name ?? "Drop a file here, or choose one");
-  $("#forget-givens").hidden = !controls.givens.value;
-  showChosen();
-}
+let sending = null;
+let drawnFor = null;
 
 function keep() {
   const values = lasting.map((control) => (/checkbox|radio/.test(control.type) ? control.checked : control.value));
@@ -41,22 +33,40 @@ function restore() {
   editor.digits = digits;
 }
 
-async function shapeEditor() {
-  const mine = (shaping = readRules());
-  const { rules, error } = await mine;
-  if (mine !== shaping) return;
-  showRules(rules, error);
-  if (!error?.isOutage) editor.shape(rules);
+function show() {
+  const mode = controls.mode.value;
+  for (const part of $$("[data-modes]")) part.hidden = part.disabled = !part.dataset.modes.includes(mode);
+  say($("#file-name"), files.file?.name ?? "Drop a file here, or choose one");
+  showSettings();
+  const rules = `${mode} ${query()}`;
+  if (rules !== drawnFor) reshape();
+  drawnFor = rules;
 }
 
-function edited(name) {
-  edits += 1;
-  inputIsFor("");
-  say($("#form-error"), "");
-  offerChoices("");
-  showMode();
+function showRefusal(error) {
+  offerChoices(error?.choices);
+  say($("#form-error"), error ? explain(error) : "");
+  if (!error) return;
+  if (explain(error) === $("#rules-error").textContent) say($("#rules-error"), "");
+  $("#refusal").scrollIntoView({ block: "nearest" });
+}
+
+function stopSending() {
+  sending?.abort();
+  sending = null;
+  showWork($("#check"), "");
+}
+
+// Every change of the input comes through here.
+function edited() {
+  const mode = controls.mode.value;
+  turnTo(mode === "file" ? `file ${files.file?.name ?? ""}` : mode);
+  if (mode === "type") followPuzzle();
+  stopSending();
+  inputChanged();
+  showRefusal(null);
+  show();
   keep();
-  if (RULES.includes(name)) shapeEditor();
 }
 
 // Once a file has changed, one browser refuses to read it, and another sends it under its old length.
@@ -66,65 +76,70 @@ async function isUnchanged(file) {
   return file.stream().pipeTo(counter).then(() => length === file.size, () => false);
 }
 
-async function chosenFile(control) {
-  const [file] = control.files;
-  if (!file) throw new Error("choose a file first");
+async function readable(file) {
+  if (!file) throw refusal("choose a file first");
   if (await isUnchanged(file)) return file;
-  control.value = "";
-  showMode();
-  throw new Error(`the file ${file.name} has changed or moved since you chose it; choose it again`);
+  throw refusal(`the file ${file.name} has changed or moved since you chose it; choose it again`);
 }
 
 // Its name for the result, and the request's body.
 async function input() {
   const mode = controls.mode.value;
-  if (mode === "file") return chosenFile($("#file")).then((file) => [file.name, file]);
-  if (mode === "paste") {
-    if (!$("#text").value.trim()) throw new Error("paste some boards first");
-    return ["Pasted text", new Blob([$("#text").value])];
-  }
-  await shapeEditor(); // The grid must have the size that its rules give.
-  return ["Typed board", JSON.stringify({ boards: [editor.board] })];
+  if (mode === "file") return readable(files.file).then((file) => [file.name, file]);
+  if (mode === "type") return ["Typed board", JSON.stringify({ boards: [await typedBoard()] })];
+  if (!$("#text").value.trim()) throw refusal("paste some boards first");
+  return ["Pasted text", new Blob([$("#text").value])];
 }
 
-async function submit(tell) {
-  const editsAtStart = edits;
+async function send(signal) {
+  const tell = (text) => signal.aborted || showWork($("#check"), text);
   tell("Sending…");
-  inputIsFor("");
-  say($("#form-error"), "");
-  offerChoices("");
+  const [name, boards] = await input();
+  const puzzles = controls.givens.matches(":enabled") && files.givens && (await readable(files.givens));
+  if (puzzles?.size === 0) throw refusal(`the file ${puzzles.name} is empty`);
+  signal.throwIfAborted();
+  markUsed();
+  const body = puzzles ? new Blob([boards, puzzles]) : boards;
+  const options = new URLSearchParams([...query(), ["keep_digits", true], ["metadata", JSON.stringify({ input: name })]]);
+  if (puzzles) options.set("givens_length", puzzles.size);
+  // With the key, a check that is sent again after an outage makes no second job.
+  const headers = { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json", "Idempotency-Key": inputStamp() };
+  const onSent = (share) => tell(share < 1 ? `Sending… ${Math.floor(100 * share)}%` : "Reading…");
+  return json(`jobs?${options}`, { method: "POST", body, headers, signal, onSent, onWait: () => tell("Waiting for the service…") });
+}
+
+async function submit(event) {
+  event.preventDefault();
+  if (sending) return;
+  const { signal } = (sending = new AbortController());
+  checkBegun();
+  showRefusal(null);
   try {
-    const [name, boards] = await input();
-    const puzzles = controls.givens.matches(":enabled") && controls.givens.value && (await chosenFile(controls.givens));
-    if (puzzles?.size === 0) throw new Error(`the file ${puzzles.name} is empty`);
-    const body = puzzles ? new Blob([boards, puzzles]) : boards;
-    const headers = { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" };
-    const onSent = (share) => tell(share < 1 ? `Sending… ${Math.floor(100 * share)}%` : "Reading…");
-    const options = new URLSearchParams([...query(), ["metadata", JSON.stringify({ input: name })]]);
-    if (puzzles) options.set("givens_length", puzzles.size);
-    const { id } = await json(`jobs?${options}`, { method: "POST", body, headers, onSent });
-    if (edits === editsAtStart) inputIsFor(id);
-    history.pushState(null, "", `#job=${id}`);
-    openJob(id);
+    checkAccepted((await send(signal)).id);
+    openAddress();
   } catch (error) {
-    say($("#rules-error"), ""); // It would only say the same.
-    offerChoices(error.message);
-    report($("#form-error"), error);
+    if (signal.aborted) return;
+    showRefusal(error);
   }
+  stopSending();
 }
 
 function pasteOnGrid(event) {
   const text = event.clipboardData.getData("text");
-  if (text.trim().length <= editor.size) return; // Up to a row is as if it were typed.
+  if (editor.fitsARow(text)) return; // It is as if it were typed.
   event.preventDefault();
   if (LINK.test(text) || RULES_AS_JSON.test(text)) {
     controls.rules.value = text;
-    edited("rules");
+    edited();
     return;
   }
   $("#text").value = text; // The gateway's readers know every layout; the grid need not.
   controls.mode.value = "paste";
-  edited("mode");
+  const puzzle = Object.entries(valuesOf(OF_THE_PUZZLE)).filter(([, value]) => value);
+  turnTo("paste");
+  leaveUsed();
+  setValues(Object.fromEntries(puzzle));
+  edited();
   $("#text").focus();
 }
 
@@ -137,41 +152,49 @@ function drag(event) {
     warn($("#form-error"), "Drop one file at a time, or a zip of them");
     return;
   }
-  $("#file").files = event.dataTransfer.files;
+  [files.file] = event.dataTransfer.files;
   controls.mode.value = "file";
-  edited("mode");
+  edited();
   form.requestSubmit();
 }
 
+function onInput({ target }) {
+  if (target.type === "file" && target.files.length) {
+    [files[target.id]] = target.files;
+    target.value = "";
+  }
+  if ($("#editor").contains(target)) markUsed();
+  edited();
+}
+
+const EDITS = {
+  "#clear": () => replaceDigits([]),
+  "#example": fillInExample,
+  "#undo": undo,
+  "#left-behind button": bringAlong,
+  "#forget-givens": () => {
+    files.givens = null;
+    controls.givens.focus();
+  },
+};
+
 for (let size = 4; size <= 25; size += 1) controls.size.add(new Option(`${size}×${size}`, size));
 restore();
-showMode();
-editor.shape({ size: Number(controls.size.value) || 9 });
-shapeEditor();
-form.addEventListener("input", ({ target }) => edited(target.name));
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  whileBusy($("#check"), submit);
+show();
+form.addEventListener("input", onInput);
+form.addEventListener("submit", submit);
+$("#text").addEventListener("beforeinput", ({ target }) => {
+  if (target.selectionEnd - target.selectionStart >= target.value.trim().length) leaveUsed(OF_THE_PUZZLE);
 });
 $("#one-based").addEventListener("change", () => {
   keep();
-  shapeEditor();
+  editor.shape();
 });
 $("#editor").addEventListener("paste", pasteOnGrid);
 for (const kind of ["dragover", "dragleave", "drop"]) addEventListener(kind, drag);
-addEventListener("gateway-back", shapeEditor);
-$("#clear").addEventListener("click", () => {
-  editor.fill([]);
-  edited();
-});
-$("#forget-givens").addEventListener("click", () => {
-  controls.givens.value = "";
-  controls.givens.focus();
-  edited();
-});
-$("#example").addEventListener("click", () => {
-  controls.size.value = controls.box.value = controls.regions.value = controls.rules.value = "";
-  editor.shape({ size: 9, box: [3, 3] });
-  editor.fill(EXAMPLE);
-  edited("size");
-});
+for (const [selector, edit] of Object.entries(EDITS)) {
+  $(selector).addEventListener("click", () => {
+    edit();
+    edited();
+  });
+}

@@ -1,5 +1,6 @@
 // A job in words and counts.
-import { $, $$, element, say } from "./dom.js";
+import { $, $$, element, say, showWork } from "./dom.js";
+import { isEarlier, isForInput } from "./origin.js";
 import { counted, describeRules, figure, inOurWords, moment, sentence } from "./words.js";
 
 export const isPartial = ({ state }) => state === "failed" || state === "cancelled";
@@ -27,10 +28,12 @@ function detail(job) {
     : `Done ${took} after it was accepted, including its time in the queue.`;
 }
 
-export function showSummary(job, isOld) {
-  $("#job").classList.toggle("old", isOld);
-  say($("#headline"), isOld ? "Earlier result, not for the input as it is now" : headline(job));
-  say($("#source"), `${inputOf(job)} · ${describeRules(job.rules)}${isOld ? ` · ${headline(job)}` : ""}`);
+export function showSummary(job) {
+  $("#job").classList.toggle("old", isEarlier());
+  $("#earlier").hidden = !isEarlier();
+  $("#waivers").hidden = !isForInput(); // They check the form's input again.
+  say($("#headline"), headline(job));
+  say($("#source"), `${inputOf(job)} · ${describeRules(job.rules)}`);
   say($("#detail"), detail(job));
   $("#expiry").textContent = job.finished_at ? `Kept until ${moment(job.expires_at)}.` : "";
   Object.assign($("#progress"), { max: job.total, value: job.checked, hidden: Boolean(job.finished_at) });
@@ -40,9 +43,10 @@ export function showSummary(job, isOld) {
     tile.classList.toggle("some", counts[tile.dataset.count] > 0);
   }
   $("#notes").replaceChildren(...job.notes.map((note) => element("li", "", inOurWords(note))));
-  for (const button of $$("[data-download]")) {
+  for (const button of $$("[data-action=download]")) {
     button.hidden = !job.finished_at;
-    if (!button.ariaDisabled) button.textContent = `Download ${isPartial(job) ? "partial " : ""}${button.dataset.name}`;
+    button.dataset.label = `Download ${isPartial(job) ? "partial " : ""}${button.dataset.name}`;
+    if (!button.ariaDisabled) showWork(button, "");
   }
   $("[data-action=cancel]").hidden = Boolean(job.finished_at);
   $("[data-action=retry]").hidden = job.state !== "failed";
