@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, islice
 from os.path import splitext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from sudokuq.errors import BadInputError, EmptyError, TooLargeError, UnrelatedEr
 from sudokuq.formats import sniff
 from sudokuq.formats.batches import batches_of
 from sudokuq.formats.frame import BARE, Container, Frame
+from sudokuq.formats.grading import Puzzles
 from sudokuq.formats.notes import Account, Interface, Notes, refusal_for
 from sudokuq.formats.opening import Blocks, Reader
 from sudokuq.formats.options import InputOptions
@@ -28,9 +29,6 @@ from sudokuq.formats.vocabulary import part_named
 from sudokuq.rules.options import NO_RULES, JobRules, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE, resolve
 from sudokuq.rules.sections import Section
-
-if TYPE_CHECKING:  # Loading the grader would slow every command's start.
-    from sudokuq.formats.grading import Puzzles
 
 _UNREADABLE = (BadInputError, TooLargeError)
 _FOR_THE_PUZZLES_TOO = ("givens_field", "id_field", "symbols")
@@ -207,10 +205,10 @@ def puzzles_in(
     answers: InputOptions,
     rules: RuleOptions,
     interface: Interface,
-) -> "Puzzles | None":
+) -> Puzzles | None:
     if givens is None:
         return None
-    from sudokuq.formats import puzzles
+    from sudokuq.formats import puzzles  # Here, so that a plain check does not wait for it.
 
     if isinstance(givens, Mapping):
         return puzzles.of_mapping(givens)

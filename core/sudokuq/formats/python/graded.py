@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from sudokuq.boards import BoardStream, Fault
 from sudokuq.errors import BadInputError
 from sudokuq.formats.containers.objects import frame_of
 from sudokuq.formats.files import Reading
 from sudokuq.formats.frame import ANSWER_KEY, PUZZLE, REPLY, Column, Frame, Key
+from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.plan import Role
 from sudokuq.formats.python.values import (
@@ -27,9 +28,6 @@ from sudokuq.formats.python.values import (
 from sudokuq.formats.sniff import plan_for
 from sudokuq.rules.options import RuleOptions
 
-if TYPE_CHECKING:  # Loading the grader would slow every program's start.
-    from sudokuq.formats.grading import Puzzles
-
 _BOARD, _GIVENS, _RULES, _ID, _METADATA = ITEM_FIELDS
 _RULE_FIELDS = replace(ITEM_RULES, taken=[*ITEM_RULES.taken, REPLY, PUZZLE, ANSWER_KEY])
 _A_FRAME, _NO_MORE = 1000, object()
@@ -43,7 +41,7 @@ def graded_stream(
     givens: Boards | None,
     ids: Iterable[object] | None,
     rules: RuleOptions,
-    puzzles: "Puzzles | None" = None,
+    puzzles: Puzzles | None = None,
 ) -> BoardStream:
     """Each value takes its givens and its id along, as it may hold several samples."""
     items = map(_as_item, iterated(boards, "boards"))
@@ -64,7 +62,7 @@ def _of_records(
     parts: Iterable[list[Item]],
     options: InputOptions,
     rules: RuleOptions,
-    puzzles: "Puzzles | None",
+    puzzles: Puzzles | None,
 ) -> Reading:
     def as_in_a_file(item: Item) -> dict[str, object]:
         return {"reply" if key == "board" else key: value for key, value in item.items()}
@@ -82,11 +80,9 @@ def _of_items(
     rest: Iterable[list[Item]],
     options: InputOptions,
     rules: RuleOptions,
-    puzzles: "Puzzles | None",
+    puzzles: Puzzles | None,
 ) -> Reading:
     """Their keys are known, so a reward function need not wait for a guess at them."""
-    from sudokuq.formats.grading import Grader
-
     seeks = options.givens_field != "none" and not rules.clues
     grader = Grader([_BOARD] * options.extract, (), _GIVENS, None, _ID, puzzles, seeks)
     fields = {field.role: field for field in (*ITEM_FIELDS, *grader.fields)}

@@ -18,6 +18,7 @@ from sudokuq.formats.cells.likeness import map_size, tokens_of
 from sudokuq.formats.containers.grids import Grids
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Container, Frame
+from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.loose import states_a_size
 from sudokuq.formats.plan import Field, Plan, Role
@@ -26,9 +27,6 @@ from sudokuq.formats.sniff.notation import detect_notation, detect_size, notatio
 from sudokuq.formats.sniff.pairs import paired
 from sudokuq.formats.sniff.roles import carrying, choose_roles
 from sudokuq.rules.options import RuleOptions
-
-if TYPE_CHECKING:  # Loading the grader would slow every command's start.
-    from sudokuq.formats.grading import Puzzles
 
 
 def stated_size(options: InputOptions, rules: RuleOptions) -> int | None:
@@ -52,12 +50,12 @@ def plan_for(
     frames: Iterable[Frame],
     options: InputOptions,
     rules: RuleOptions,
-    puzzles: "Puzzles | None" = None,
+    puzzles: Puzzles | None = None,
 ) -> tuple[Plan, Iterator[Frame]]:
     """The plan that the first records suggest, and all the frames again."""
     sample = Sample(frames, options, rules)
     if options.extract or puzzles:
-        from sudokuq.formats.sniff.grading import graded_roles
+        from sudokuq.formats.sniff.grading import graded_roles  # A plain check need not load it.
 
         roles = graded_roles(sample, puzzles)
         return replace(_plan(container, sample, roles), is_graded=True), sample.all_frames()
