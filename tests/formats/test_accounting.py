@@ -1,7 +1,7 @@
 """Every line is accounted for, and the quick ways to read agree with the general one."""
 
 import io
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -65,9 +65,8 @@ def damaged_files(name, count):
 def reading(texts, change_frame=lambda frame: frame):
     """The boards with their labels, and how many lines were seen; None if the file is refused."""
     account, source = Account(), Source("test", partial(io.BytesIO, lines(texts).encode()))
-    with suppress(SudokuqError), ExitStack() as held:
-        planned = partial(plan_for, options=InputOptions(), rules=NO_RULES)
-        plan, frames = Reader(InputOptions(), planned, None).open(source, held)
+    reader = Reader(InputOptions(), partial(plan_for, options=InputOptions(), rules=NO_RULES), None)
+    with suppress(SudokuqError), reader.open(source) as (plan, frames):
         frames = list(map(change_frame, frames))
         batch = Batch.join([b for f in frames for b in batches_of(f, plan, account, None)])
         labels, (section,) = batch.labels, batch.sections

@@ -5,9 +5,8 @@ Several inputs are one stream of boards. One that is broken is a finding, and th
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from itertools import chain, islice
 from os.path import splitext
 from typing import Any, NamedTuple
@@ -21,10 +20,10 @@ from sudokuq.formats.batches import batches_of
 from sudokuq.formats.frame import BARE, Container, Frame
 from sudokuq.formats.grading import Puzzles
 from sudokuq.formats.notes import Account, Interface, Notes, refusal_for
-from sudokuq.formats.opening import Blocks, Reader
+from sudokuq.formats.opening import Reader
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.plan import Plan, Role
-from sudokuq.formats.source.paths import Source, unreadable
+from sudokuq.formats.source.paths import Source
 from sudokuq.formats.vocabulary import part_named
 from sudokuq.rules.options import NO_RULES, JobRules, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE, resolve
@@ -92,10 +91,9 @@ class _Run:
         self.notes = Notes(files.notify)
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
-        stored, unpacked = (partial(_telling, tell) for tell in (files.advance, files.charge))
         self._argument_size = size = sniff.stated_size(files.options, rules)
         self._puzzles = puzzles_in(files.givens, files.options, rules, files.door)
-        self.reader = Reader(files.options, self._planned, size, stored, unpacked)
+        self.reader = Reader(files.options, self._planned, size, files.advance, files.charge)
 
     def _planned(self, container: Container | None, frames: Iterable[Frame]) -> Reading:
         options = self._files.options
@@ -139,17 +137,13 @@ class _Run:
         if source.open is None:
             yield from self._argument(source.name)
             return
-        try:
-            with ExitStack() as held:
-                opened = self.reader.open(source, held)
-                if isinstance(opened, Reading):
-                    yield from self._boards(opened, source, name)
-                elif opened and opened[0].sheet:
-                    yield from self._sheets(opened, name)
-                else:
-                    yield from self._several(opened)
-        except OSError as error:
-            raise unreadable(source.name, error) from None
+        with self.reader.open(source) as opened:
+            if isinstance(opened, Reading):
+                yield from self._boards(opened, source, name)
+            elif opened and opened[0].sheet:
+                yield from self._sheets(opened, name)
+            else:
+                yield from self._several(opened)
 
     def _sheets(self, sheets: list[Source], name: str | None) -> Iterator[Batch | Labels]:
         used = [sheet for sheet in sheets if len(sheets) == 1 or self._holds_boards(sheet)]
@@ -193,11 +187,10 @@ class _Run:
     def _holds_boards(self, source: Source) -> bool:
         """Whether it looks as if it did, be it broken."""
         try:
-            with ExitStack() as held:
-                replace(self.reader, stored=iter, unpacked=iter).open(source, held)
-        except (*_UNREADABLE, OSError) as error:
+            with replace(self.reader, stored=int, unpacked=int).open(source):
+                return True
+        except _UNREADABLE as error:
             return not isinstance(error, UnrelatedError)
-        return True
 
 
 def puzzles_in(
@@ -233,9 +226,3 @@ def puzzles_in(
 
 def _name(source: Source) -> str:
     return source.name.encode(errors="replace").decode()  # A path need not be Unicode.
-
-
-def _telling(tell: Callable[[int], object], blocks: Blocks) -> Blocks:
-    for block in blocks:
-        tell(len(block))
-        yield block

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Generic, TypeVar
@@ -28,17 +28,25 @@ class Reader(Generic[Read]):
     read: Callable[[Container, Iterator[Frame]], Read]
     #: As the user stated it, which may decide a layout.
     size: int | None
-    #: Each sees the blocks pass: as they are stored, and once unpacked.
-    stored: Callable[[Blocks], Blocks] = iter
-    unpacked: Callable[[Blocks], Blocks] = iter
+    #: Each is told the length of every block: as it is stored, and once unpacked.
+    stored: Callable[[int], object] = int
+    unpacked: Callable[[int], object] = int
 
-    def open(self, source: Source, held: ExitStack) -> Read | list[Source]:
+    @contextmanager
+    def open(self, source: Source) -> Iterator[Read | list[Source]]:
         """What `read` makes of the input; or what it holds, if it is a zip or a workbook."""
+        try:
+            with ExitStack() as held:
+                yield self._open(source, held)
+        except OSError as error:
+            raise paths.unreadable(source.name, error) from None
+
+    def _open(self, source: Source, held: ExitStack) -> Read | list[Source]:
         assert source.open
         file = held.enter_context(source.open())
         blocks: Blocks = paths.blocks_of(file.read)
-        start, blocks = head_of(self.stored(blocks) if source.depth == 0 else blocks, 4)
-        head, blocks = head_of(self.unpacked(paths.decompressed(blocks)), 512)
+        start, blocks = head_of(blocks if source.depth else _telling(self.stored, blocks), 4)
+        head, blocks = head_of(_telling(self.unpacked, paths.decompressed(blocks)), 512)
         kind = None if source.sheet else binary_kind(head, self.options)
         if kind is None:
             return self._text(head, blocks, source)
@@ -76,3 +84,9 @@ class Reader(Generic[Read]):
         if partition := source.partition:
             frames = (frame.with_fields(partition) for frame in frames)
         return self.read(container, frames)
+
+
+def _telling(tell: Callable[[int], object], blocks: Blocks) -> Blocks:
+    for block in blocks:
+        tell(len(block))
+        yield block

@@ -1,7 +1,7 @@
 """The puzzles of another input, held by their ids until their answers come."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import own_rules
 from sudokuq.formats.sniff.fields import Sample
 from sudokuq.formats.sniff.grading import puzzle_reader_for
-from sudokuq.formats.source.paths import Source, unreadable
+from sudokuq.formats.source.paths import Source
 from sudokuq.rules.options import NO_RULES, RuleOptions
 from sudokuq.rules.ruleset import MAX_SIZE
 
@@ -45,15 +45,9 @@ def _as_given(value: object) -> Puzzle:
 
 def _entries_in(sources: Sequence[Source], reader: Reader[Iterator[Entry]]) -> Iterator[Entry]:
     for source in sources:
-        try:
-            with ExitStack() as held:
-                opened = reader.open(source, held)
-                yield from _entries_in(opened, reader) if isinstance(opened, list) else opened
-        except UnrelatedError:
-            if not source.optional:
-                raise
-        except OSError as error:
-            raise unreadable(source.name, error) from None
+        passed_over = [UnrelatedError] * source.optional
+        with suppress(*passed_over), reader.open(source) as opened:
+            yield from _entries_in(opened, reader) if isinstance(opened, list) else opened
 
 
 def _held(title: str, entries: Iterable[Entry]) -> Puzzles:

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from sudokuq.errors import BadInputError
 from sudokuq.formats.cells.alphabets import parse_symbols, spelled
@@ -18,7 +17,7 @@ from sudokuq.formats.cells.likeness import map_size, tokens_of
 from sudokuq.formats.containers.grids import Grids
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Container, Frame
-from sudokuq.formats.grading import Grader, Puzzles
+from sudokuq.formats.grading import Puzzles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.loose import states_a_size
 from sudokuq.formats.plan import Field, Plan, Role
