@@ -4,25 +4,25 @@ Several inputs are one stream of boards. One that is broken is a finding, and th
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, islice
 from os.path import splitext
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from sudokuq.boards import Batch, BoardStream, Fault, Heading, Labels, Origin
 from sudokuq.errors import BadInputError, EmptyError, TooLargeError, UnrelatedError
-from sudokuq.formats import sniff
 from sudokuq.formats.batches import batches_of
-from sudokuq.formats.frame import BARE, Container, Frame
+from sudokuq.formats.frame import BARE, Frame
 from sudokuq.formats.grading import Puzzles
 from sudokuq.formats.notes import Account, Interface, Notes, refusal_for
 from sudokuq.formats.opening import Reader
 from sudokuq.formats.options import InputOptions
-from sudokuq.formats.plan import Plan, Role
+from sudokuq.formats.plan import Reading, Role
+from sudokuq.formats.sniff import plan_for, plan_for_one, stated_size
 from sudokuq.formats.source.paths import Source
 from sudokuq.formats.vocabulary import part_named
 from sudokuq.rules.options import NO_RULES, JobRules, RuleOptions
@@ -31,11 +31,6 @@ from sudokuq.rules.sections import Section
 
 _UNREADABLE = (BadInputError, TooLargeError)
 _FOR_THE_PUZZLES_TOO = ("givens_field", "id_field", "symbols")
-
-
-class Reading(NamedTuple):
-    plan: Plan
-    frames: Iterator[Frame]
 
 
 @dataclass(frozen=True)
@@ -91,13 +86,10 @@ class _Run:
         self.notes = Notes(files.notify)
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
-        self._argument_size = size = sniff.stated_size(files.options, rules)
+        self._argument_size = size = stated_size(files.options, rules)
         self._puzzles = puzzles_in(files.givens, files.options, rules, files.door)
+        self._planned = partial(plan_for, options=files.options, rules=rules, puzzles=self._puzzles)
         self.reader = Reader(files.options, self._planned, size, files.advance, files.charge)
-
-    def _planned(self, container: Container | None, frames: Iterable[Frame]) -> Reading:
-        options = self._files.options
-        return Reading(*sniff.plan_for(container, frames, options, self._rules, self._puzzles))
 
     def read(self) -> Iterator[Batch | Labels]:
         sources = self._files.sources
@@ -172,7 +164,7 @@ class _Run:
         options, frames = self._files.options, iter([Frame([0], {BARE: [text]})])
         if options.extract or self._puzzles:
             return self._batches(self._planned(None, frames), None, "")
-        plan = sniff.plan_for_one(text, self._argument_size, options, self._rules)
+        plan = plan_for_one(text, self._argument_size, options, self._rules)
         self._argument_size = plan.notation.size
         return self._batches(Reading(plan, frames), None, "")
 

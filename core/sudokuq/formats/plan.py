@@ -1,13 +1,13 @@
 """What is decided about an input, once, before it is read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 from sudokuq.formats.cells.notation import Notation
-from sudokuq.formats.frame import BARE, Column, Container, Key, values_of
+from sudokuq.formats.frame import BARE, Column, Container, Frame, Key, values_of
 from sudokuq.formats.literals import follow
 from sudokuq.formats.notes import Interface, spelled
 from sudokuq.formats.own_rules.fields import RuleFields
@@ -150,3 +150,8 @@ class Plan:
         if "" in self.carrying and Role.GIVENS not in self.by_role:
             text += "; where a puzzle brings its solution, that is what is checked"
         return text
+
+
+class Reading(NamedTuple):
+    plan: Plan
+    frames: Iterator[Frame]

@@ -8,11 +8,10 @@ from typing import Any, cast
 from sudokuq.boards import BoardStream, Fault
 from sudokuq.errors import BadInputError
 from sudokuq.formats.containers.objects import frame_of
-from sudokuq.formats.files import Reading
-from sudokuq.formats.frame import ANSWER_KEY, PUZZLE, REPLY, Column, Frame, Key
+from sudokuq.formats.frame import Column, Frame, Key
 from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
-from sudokuq.formats.plan import Role
+from sudokuq.formats.plan import Reading, Role
 from sudokuq.formats.python.values import (
     ITEM_FIELDS,
     ITEM_RULES,
@@ -29,7 +28,6 @@ from sudokuq.formats.sniff import plan_for
 from sudokuq.rules.options import RuleOptions
 
 _BOARD, _GIVENS, _RULES, _ID, _METADATA = ITEM_FIELDS
-_RULE_FIELDS = replace(ITEM_RULES, taken=[*ITEM_RULES.taken, REPLY, PUZZLE, ANSWER_KEY])
 _A_FRAME, _NO_MORE = 1000, object()
 _TO_PLAIN = ("as_py", "tolist", "to_list", "model_dump")
 Item = Mapping[str, Any]
@@ -54,25 +52,19 @@ def graded_stream(
     if options.extract and not all("board" in item for item in first):
         field = options.givens_field if givens is None else "givens"
         options = replace(options, id_field=None if ids is None else "id", givens_field=field)
-        return from_frames(*_of_records(chain([first], rest), options, rules, puzzles))
+        parts = chain([first], rest)
+        frames = (frame_of([0] * len(part), [*map(_as_in_a_file, part)]) for part in parts)
+        try:
+            reading = plan_for(None, frames, options, rules, puzzles)
+        except BadInputError as error:
+            advice = "in Python: give each reply alone, or givens_field="
+            raise error.saying(f"{error} ({advice})") from None
+        return from_frames(*reading)
     return from_frames(*_of_items(first, rest, options, rules, puzzles))
 
 
-def _of_records(
-    parts: Iterable[list[Item]],
-    options: InputOptions,
-    rules: RuleOptions,
-    puzzles: Puzzles | None,
-) -> Reading:
-    def as_in_a_file(item: Item) -> dict[str, object]:
-        return {"reply" if key == "board" else key: value for key, value in item.items()}
-
-    frames = (frame_of([0] * len(part), [*map(as_in_a_file, part)]) for part in parts)
-    try:
-        return Reading(*plan_for(None, frames, options, rules, puzzles))
-    except BadInputError as error:
-        advice = "in Python: give each reply alone, or givens_field="
-        raise error.saying(f"{error} ({advice})") from None
+def _as_in_a_file(item: Item) -> dict[str, object]:
+    return {"reply" if key == "board" else key: value for key, value in item.items()}
 
 
 def _of_items(
@@ -93,7 +85,7 @@ def _of_items(
     plan = replace(
         plan_of([*head.records()], fields[Role.BOARD], fields[Role.GIVENS], rules),
         fields=[*fields.values(), *read],
-        rule_fields=_RULE_FIELDS,
+        rule_fields=ITEM_RULES,
         stated=frozenset(["size"] if rules.size else []),
         is_graded=True,
     )

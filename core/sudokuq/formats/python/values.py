@@ -26,7 +26,7 @@ from sudokuq.formats.cells.tokens import MalformedError, is_row
 from sudokuq.formats.containers import binary
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
-from sudokuq.formats.frame import BARE, Frame, Key, Record, parts_in
+from sudokuq.formats.frame import ANSWER_KEY, BARE, PUZZLE, REPLY, Frame, Key, Record, parts_in
 from sudokuq.formats.labels import encode_ids, encode_metadata
 from sudokuq.formats.notes import Account, Notes
 from sudokuq.formats.options import SAMPLE_LENGTH
@@ -48,7 +48,9 @@ _ITEM_KEYS = ("board", "givens", "rules", "id", "metadata")
 _KEYS_BUT_RULES = {*_ITEM_KEYS} - {"rules"}
 _ITEM_ROLES = (Role.BOARD, Role.GIVENS, Role.IGNORED, Role.ID, Role.METADATA)
 ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES, strict=True)]
-ITEM_RULES = RuleFields("rules", taken=[(key,) for key in _ITEM_KEYS if key != "rules"])
+ITEM_RULES = RuleFields(
+    "rules", taken=[*((key,) for key in _KEYS_BUT_RULES), REPLY, PUZZLE, ANSWER_KEY]
+)
 _CELLS_A_FRAME, _MOST_IN_A_FRAME, _OBJECTS_A_FRAME, _A_RUN = 400_000, 5000, 128, 32
 _PARTS_A_FRAME = 100_000
 _FEW, _SHORT = 16, 2048

@@ -20,7 +20,7 @@ from sudokuq.formats.frame import BARE, Container, Frame
 from sudokuq.formats.grading import Puzzles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.own_rules.loose import states_a_size
-from sudokuq.formats.plan import Field, Plan, Role
+from sudokuq.formats.plan import Field, Plan, Reading, Role
 from sudokuq.formats.sniff.fields import Sample, usual_width
 from sudokuq.formats.sniff.notation import detect_notation, detect_size, notations_from
 from sudokuq.formats.sniff.pairs import paired
@@ -50,26 +50,27 @@ def plan_for(
     options: InputOptions,
     rules: RuleOptions,
     puzzles: Puzzles | None = None,
-) -> tuple[Plan, Iterator[Frame]]:
+) -> Reading:
     """The plan that the first records suggest, and all the frames again."""
     sample = Sample(frames, options, rules)
     if options.extract or puzzles:
         from sudokuq.formats.sniff.grading import graded_roles  # A plain check need not load it.
 
         roles = graded_roles(sample, puzzles)
-        return replace(_plan(container, sample, roles), is_graded=True), sample.all_frames()
+        plan = replace(_plan(container, sample, roles), is_graded=True)
+        return Reading(plan, sample.all_frames())
     plan = _plan(container, sample, choose_roles(sample, options))
     board = plan.by_role[Role.BOARD]
     has_givens = options.givens_field or Role.GIVENS in plan.by_role
     if has_givens or isinstance(board.key, range) or board.path:
-        return plan, sample.all_frames()
+        return Reading(plan, sample.all_frames())
     in_pairs, frames = paired(plan, sample.frames, sample.all_frames())
     if not in_pairs:
-        return plan, frames
+        return Reading(plan, frames)
     options = replace(options, field="answer", givens_field="puzzle")
     sample = Sample(frames, options, rules)
     plan = replace(_plan(container, sample, choose_roles(sample, options)), stated=plan.stated)
-    return plan, sample.all_frames()
+    return Reading(plan, sample.all_frames())
 
 
 def _plan(container: Container | None, sample: Sample, roles: list[Field]) -> Plan:
