@@ -6,7 +6,7 @@ Several inputs are one stream of boards. One that is broken is a finding, and th
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from os.path import splitext
 from typing import Any

@@ -7,7 +7,7 @@ For what a model wrote, `replies`, `survey` and `grading` stand in for `layouts`
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
