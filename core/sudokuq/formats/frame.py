@@ -38,6 +38,11 @@ def path_of(key: Key, header: Sequence[str] = ()) -> Path:
     return key if isinstance(key, tuple) else tuple(name_of(key, header).split("."))
 
 
+def value_at(record: Record, key: Key) -> object:
+    """A range of positions has a list of their values."""
+    return [record.get(at) for at in key] if isinstance(key, range) else record.get(key)
+
+
 def nested(fields: Iterable[tuple[Sequence[str], object]]) -> dict[str, object]:
     """The object that a container took apart into paths. A name that is there twice is marked."""
     found: dict[str, Any] = {}
@@ -141,7 +146,7 @@ class Frame:
     def values(self, key: Key) -> list[Any]:
         """Each record's. A path gives the object that lies there, even if it was taken apart."""
         if isinstance(key, range):
-            return [[record.get(at) for at in key] for record in self.records()]
+            return [value_at(record, key) for record in self.records()]
         start = key if isinstance(key, tuple) and key else None
         paths = {k: path_of(k, self.names) for k in self._exact} if start else {key: ()}
         depth = len(start or ())

@@ -8,7 +8,7 @@ from typing import Any
 
 from sudokuq.boards import Fault
 from sudokuq.errors import BadInputError, TooLargeError
-from sudokuq.formats.frame import Frame, Record, name_of, nested, values_of
+from sudokuq.formats.frame import Frame, Record, name_of, nested, value_at, values_of
 from sudokuq.formats.literals import Fraction
 from sudokuq.formats.options import MAX_ID_LENGTH, MAX_JSON_DEPTH, within
 from sudokuq.formats.plan import Field
@@ -112,10 +112,8 @@ def _values(frame: Frame, field: Field) -> list[Any]:
 
 
 def _value(record: Record, field: Field, frame: Frame) -> object:
-    if isinstance(field.key, range):
-        return [record.get(place) for place in field.key]
-    if field.key in record:
-        return field.part(record[field.key])
+    if field.key in record or isinstance(field.key, range):
+        return field.part(value_at(record, field.key))
     start, names = f"{field.title}.", {key: name_of(key, frame.names) for key in record}
     inside = (key for key, name in names.items() if name.startswith(start))
     return nested((names[key][len(start) :].split("."), record[key]) for key in inside) or None

@@ -8,7 +8,7 @@ from itertools import chain
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import board_size, digits_of, has_board
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
-from sudokuq.formats.frame import BARE, Path, Record, path_of
+from sudokuq.formats.frame import BARE, Path, path_of, value_at
 from sudokuq.formats.literals import follow
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import final_board, holds_reply, shapes
@@ -54,7 +54,7 @@ class Survey:
         return (*map(str, path_of(field.key, self._rules.names)), *field.path)
 
     def rows(self, fields: Sequence[Sampled]) -> Iterator[list[object]]:
-        return ([_value(record, field) for field in fields] for record in self.sample.records)
+        return ([follow(value_at(r, f.key), f.path) for f in fields] for r in self.sample.records)
 
     def place(self, field: Sampled) -> Field:
         """An API's whole output, as a record with an error has only the start of the way."""
@@ -168,9 +168,3 @@ def _is_open(board: object) -> bool:
 
 def _shows_a_puzzle(value: object) -> bool:
     return any(is_prose(turn) and _is_open(final_board(turn)) for turn in shapes.prompt_in(value))
-
-
-def _value(record: Record, field: Sampled) -> object:
-    if isinstance(field.key, range):
-        return [record.get(at) for at in field.key]
-    return follow(record.get(field.key), field.path)
