@@ -20,12 +20,10 @@ _ZEROED = re.compile(r"[1-9]\d{14}0{15,}")
 
 def detect_size(*columns: Sequence[object]) -> int:
     """The commonest in the first column that has one; 9 on a tie, and if none has."""
-    for values in columns:
-        if votes := Counter(filter(None, map(board_size, values))):
-            return max(votes, key=lambda size: (votes[size], size == DEFAULT_SIZE))
+    sizes = ([*filter(None, map(board_size, values))] for values in columns)
     damaged = (value for values in columns for value in values if resembles_board(value))
     squares = filter(None, (SIZE_BY_CELLS.get(len(tokens_of(value))) for value in damaged))
-    votes = Counter(filter(has_boxes, squares))
+    votes = Counter(next(filter(None, sizes), None) or filter(has_boxes, squares))
     return max(votes, key=lambda size: (votes[size], size == DEFAULT_SIZE), default=DEFAULT_SIZE)
 
 
