@@ -81,6 +81,7 @@ def test_cards_tell_boards_of_one_line_apart_and_show_what_was_refused(page):
     check_text(page, json.dumps([VALID, INVALID, VALID[:80], INVALID]))
     expect(page.locator("#findings h3")).to_contain_text(["Board 1", "Board 2", "Board 3"])
     sees(page, ".refused", VALID[:80])
+    expect(page.locator("#waivers")).to_be_hidden()
     page.check("#one-based")
     sees(page, "#findings > li:first-child", "5 appears twice in column 1, at r1c1 and r6c1")
     sees(page, "#findings > li:first-child h3", "Board 2")

@@ -30,8 +30,11 @@ export function offerChoices(choices = {}) {
   $("#offers").replaceChildren(...usable.flatMap(([name, values]) => (values.length ? values.map((value) => choice(name, value)) : wayTo(name))));
 }
 
+// No size helps a plain run of cells that makes no square.
+const mayHaveAnotherSize = ({ error, text }) => error?.code === "wrong_size" && (/[^\w.]/.test(text) || Number.isInteger(Math.sqrt(text.length)));
+
 export function offerForVerdicts(verdicts) {
   const unchecked = [...new Set(verdicts.flatMap((verdict) => verdict.unchecked ?? []))].slice(0, MOST_WAIVERS);
-  const sizesDiffer = controls.size.value !== "any" && verdicts.some(({ error }) => error?.code === "wrong_size");
+  const sizesDiffer = controls.size.value !== "any" && verdicts.some(mayHaveAnotherSize);
   $("#waivers").replaceChildren(...unchecked.map((name) => choice("ignore", name)), ...(sizesDiffer ? [choice("size", "any")] : []));
 }
