@@ -1,6 +1,7 @@
 """Boards, givens and ids as Python objects. From the frames on, they take a file's way.
 
-`values` reads lists and arrays, and `graded` reads replies. `joining` pairs whole streams.
+`classic` reads ordinary boards at once, `values` any other list or array, and `graded` replies.
+`joining` pairs whole streams.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -13,9 +14,10 @@ from sudokuq.errors import BadInputError
 from sudokuq.formats.files import BoardFiles, puzzles_in
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
+from sudokuq.formats.python.classic import at_once
 from sudokuq.formats.python.graded import graded_stream
 from sudokuq.formats.python.joining import with_givens, with_ids
-from sudokuq.formats.python.values import Boards, beside_their_puzzles, from_column, plain_stream
+from sudokuq.formats.python.values import Boards, beside_their_puzzles, from_column, planned_stream
 from sudokuq.rules.options import NO_GIVENS, RuleOptions
 
 
@@ -27,10 +29,9 @@ def stream_of(
     extract: bool = False,
     givens_field: str | None = None,
 ) -> BoardStream:
-    boards = from_column(boards)
     if givens is None and ids is None and givens_field is None and not extract:
-        return plain_stream(boards, rules, "boards")
-    givens, ids = from_column(givens), from_column(ids)
+        return _plain_stream(boards, rules, "boards")
+    boards, givens, ids = from_column(boards), from_column(givens), from_column(ids)
     if ids is not None and (isinstance(ids, str | bytes) or not isinstance(ids, Iterable)):
         raise BadInputError("ids must be a list with one id for each board")
     if isinstance(boards, BoardFiles):
@@ -52,9 +53,13 @@ def stream_of(
     else:
         if isinstance(givens, list | tuple) and any(map(may_be_puzzle, givens[:SAMPLE_LENGTH])):
             boards, givens = beside_their_puzzles(boards, givens), None
-        read = partial(plain_stream, boards, name="boards")
+        read = partial(_plain_stream, boards, name="boards")
     stream = read(rules) if givens is None else _beside(read, givens, rules, extract)
     return stream if ids is None else replace(stream, batches=with_ids(stream.batches, iter(ids)))
+
+
+def _plain_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
+    return at_once(boards, rules) or planned_stream(from_column(boards), rules, name)
 
 
 def _joins_by_id(givens: object, may: bool) -> TypeGuard[BoardFiles | Mapping[Any, object]]:
@@ -69,7 +74,7 @@ def _beside(
     if extract:
         rules = replace(rules.ignoring(NO_GIVENS), any_size=rules.any_size or not rules.size)
     units = replace(rules, constraints=(), clues=None, unchecked=())
-    puzzles = plain_stream(givens, units, "givens")
+    puzzles = _plain_stream(givens, units, "givens")
     # The puzzles set the size, so that an answer of another size is what gets the blame.
     stated = rules.size or rules.any_size
     stream = read(rules if stated else replace(rules, size=puzzles.rules.usual.size))

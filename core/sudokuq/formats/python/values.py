@@ -1,96 +1,65 @@
-"""Boards as Python objects: texts, lists, arrays, columns, and items with keys.
-
-Classic boards with nothing beside them are read at once, and so is one with no rules of its own.
-Anything else is read by a plan.
-"""
+"""Boards as Python objects: texts, lists, arrays, columns, and items with keys."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from itertools import chain, groupby, islice
 from math import prod
-from operator import countOf, iadd
 from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sudokuq.boards import Batch, BoardStream, Fault, Labels
+from sudokuq.boards import Batch, BoardStream, Fault
 from sudokuq.errors import BadInputError
 from sudokuq.formats.batches import batches_of
-from sudokuq.formats.cells.alphabets import EMPTY_MARKS, NOT_A_CELL, Alphabet, numbers
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, square_is_single, tokens_of
-from sudokuq.formats.cells.notation import Notation, in_numbers
-from sudokuq.formats.cells.tokens import MalformedError, is_row
+from sudokuq.formats.cells.notation import in_numbers
+from sudokuq.formats.cells.tokens import is_row
 from sudokuq.formats.containers import binary
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.fpuzzles.finding import is_puzzle, may_be_puzzle
 from sudokuq.formats.frame import ANSWER_KEY, BARE, PUZZLE, REPLY, Frame, Key, Record, parts_in
-from sudokuq.formats.labels import encode_ids, encode_metadata
 from sudokuq.formats.notes import Account, Notes
 from sudokuq.formats.options import SAMPLE_LENGTH
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import states_a_size
 from sudokuq.formats.plan import Field, Plan, Role
+from sudokuq.formats.python.classic import SHORT, classic_boards, classic_digits, classic_item
+from sudokuq.formats.python.classic import is_quick_to_read as is_quick_to_read
 from sudokuq.formats.sniff.notation import detect_notation, detect_size, notations_from
 from sudokuq.rules.options import JobRules, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE
-from sudokuq.rules.sections import Section
 
 Board = str | Sequence[Any] | Mapping[str, Any] | NDArray[Any]
 Boards = Iterable[Any] | BoardFiles
 Runs = Iterator[list[object]]
-# Where -1 is empty, 0 may be a digit.
-_CLASSIC = Notation(DEFAULT_SIZE, Alphabet(numbers(DEFAULT_SIZE), EMPTY_MARKS - {"-1"}))
-_AREA, _LISTS = DEFAULT_SIZE**2, {list, tuple}
 _ITEM_KEYS = ("board", "givens", "rules", "id", "metadata")
-_KEYS_BUT_RULES = {*_ITEM_KEYS} - {"rules"}
 _ITEM_ROLES = (Role.BOARD, Role.GIVENS, Role.IGNORED, Role.ID, Role.METADATA)
 ITEM_FIELDS = [Field((key,), role) for key, role in zip(_ITEM_KEYS, _ITEM_ROLES, strict=True)]
-ITEM_RULES = RuleFields(
-    "rules", taken=[*((key,) for key in _KEYS_BUT_RULES), REPLY, PUZZLE, ANSWER_KEY]
-)
+_NO_RULES = [field.key for field in ITEM_FIELDS if field.role is not Role.IGNORED]
+ITEM_RULES = RuleFields("rules", taken=[*_NO_RULES, REPLY, PUZZLE, ANSWER_KEY])
 _CELLS_A_FRAME, _MOST_IN_A_FRAME, _OBJECTS_A_FRAME, _A_RUN = 400_000, 5000, 128, 32
 _PARTS_A_FRAME = 100_000
-_FEW, _SHORT = 16, 2048
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 _VALUES_AT_ONCE = 10_000
 _ONE_BOARD = "takes many boards, and this is one board; put it in a list"
 
 
-def is_quick_to_read(*given: object) -> bool:
-    """Whether these boards, givens and ids are few, short and in memory."""
-    for values in given:
-        if isinstance(values, (list, tuple)):
-            if len(values) > _FEW or not all(map(_is_short, values)):
-                return False
-        elif not (values is None or (isinstance(values, np.ndarray) and values.size <= _SHORT)):
-            return False
-    return True
-
-
-def _is_short(value: object) -> bool:
-    if isinstance(value, str):  # A link may unpack to far more.
-        return len(value) <= _SHORT and "N4" not in value
-    if isinstance(value, list | tuple):
-        return len(value) <= _SHORT
-    return value.size <= _SHORT if isinstance(value, np.ndarray) else isinstance(value, int)
-
-
 def read_one(board: object, size: int | None) -> tuple[int, bytes]:
     """A board's size and digits. Raises MalformedError if it is not a board."""
-    if size in (None, DEFAULT_SIZE) and (digits := _classic([board])):
+    if size in (None, DEFAULT_SIZE) and (digits := classic_digits([board])):
         return DEFAULT_SIZE, digits
     notation = detect_notation([board], size or detect_size([board]), None)
     return notation.size, notation.digits(board)
 
 
 def one_board(board: object, rules: RuleOptions, givens: object) -> BoardStream:
-    if givens is None and (stream := _without_a_plan([board], rules)):
+    if givens is None and (stream := classic_boards([board], rules)):
         return stream
     item = board if givens is None else _item(board, givens)
-    return _classic_item(item, rules) or _from_values([item], [[item]], rules)
+    return classic_item(item, rules) or _from_values([item], [[item]], rules)
 
 
 def _item(board: object, givens: object) -> dict[str, object]:
@@ -104,64 +73,6 @@ def beside_their_puzzles(boards: Boards, puzzles: Sequence[object]) -> list[dict
     return list(map(_item, boards, puzzles))
 
 
-def _classic(boards: Sequence[object]) -> bytes:
-    """The digits of ordinary classic boards, or of a few in any spelling. Else nothing."""
-    if (digits := _ordinary(boards)) or len(boards) > _FEW:
-        return digits
-    try:
-        return b"".join(map(_CLASSIC.digits, boards))
-    except MalformedError:
-        return b""
-
-
-def _ordinary(boards: Sequence[Any]) -> bytes:
-    """The digits of boards that are all 81 cells, or all nine rows, in text or in lists."""
-    parts, width = boards, _AREA
-    while width > 1 and type(parts[0]) in _LISTS:
-        length = width if len(parts[0]) == width else DEFAULT_SIZE
-        if not _LISTS.issuperset(map(type, parts)) or {*map(len, parts)} != {length}:
-            return b""
-        parts, width = reduce(iadd, parts, []), width // length
-    count = len(parts)
-    try:
-        if width == 1 and type(parts[0]) is int:
-            are_numbers = countOf(map(type, parts), int) == count  # True would pass for 1.
-            digits = bytes(parts).translate(_CLASSIC.alphabet.by_number) if are_numbers else b""
-        else:
-            text = "\n".join(parts).encode()
-            even = len(text) == count * (width + 1) - 1 and not text[width :: width + 1].strip()
-            are_rows = width != DEFAULT_SIZE or b".000000" not in text  # 5.0000000 is one cell.
-            digits = text.translate(_CLASSIC.alphabet.table, b"\n") if even and are_rows else b""
-    except (TypeError, ValueError):
-        return b""
-    return digits if len(digits) == count * width and NOT_A_CELL not in digits else b""
-
-
-def _without_a_plan(boards: Sequence[object], rules: RuleOptions) -> BoardStream | None:
-    """Classic boards are what back ends send all day, and a plan costs more than they do."""
-    fits = boards and rules.has_only_units and rules.size in (None, DEFAULT_SIZE)
-    if not (fits and (digits := _classic(boards))):
-        return None
-    job, count = rules.resolve(DEFAULT_SIZE), len(boards)
-    section = Section(job.usual, np.ndarray((count, _AREA), np.uint8, digits))
-    return BoardStream(job, [Batch([section], Labels(count))])
-
-
-def _classic_item(item: object, rules: RuleOptions) -> BoardStream | None:
-    """So is one such board with its givens, its id and its metadata."""
-    if type(item) is not dict or not item.keys() <= _KEYS_BUT_RULES:
-        return None
-    givens, name, metadata = item.get("givens"), item.get("id"), item.get("metadata")
-    layers = [item.get("board")] if givens is None else [item.get("board"), givens]
-    if type(name) not in (str, int, type(None)) or not (both := _without_a_plan(layers, rules)):
-        return None
-    usual, cells, *_ = next(iter(both.batches)).sections[0]
-    labels = Labels(1, ids=None if name is None else encode_ids([name]))
-    labels.metadata = None if metadata is None else [encode_metadata(metadata)]
-    section = Section(usual, cells[:1], None if givens is None else cells[1:])
-    return BoardStream(both.rules, [Batch([section], labels)])
-
-
 def iterated(boards: Boards, name: str) -> Iterator[object]:
     if isinstance(boards, str | bytes | os.PathLike):
         raise BadInputError(
@@ -173,10 +84,7 @@ def iterated(boards: Boards, name: str) -> Iterator[object]:
     return iter(boards)
 
 
-def plain_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
-    few = boards if type(boards) is list and len(boards) <= SAMPLE_LENGTH else ()
-    if stream := _without_a_plan(few, rules) or (len(few) == 1 and _classic_item(few[0], rules)):
-        return stream
+def planned_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
     if isinstance(boards, BoardFiles):
         return boards.stream(rules)
     if isinstance(boards, np.ndarray) and boards.dtype.kind in "iuf":
@@ -185,7 +93,7 @@ def plain_stream(boards: Boards, rules: RuleOptions, name: str) -> BoardStream:
     first = next_values(rest, max(SIZE_BY_CELLS) + 1, _A_RUN)
     if _is_single(first, rules.fixed_size):
         raise BadInputError(f"{name} {_ONE_BOARD}")
-    count = _CELLS_A_FRAME // (len(tokens_of(first[0])) or _AREA) if first else 1
+    count = _CELLS_A_FRAME // (len(tokens_of(first[0])) or DEFAULT_SIZE**2) if first else 1
     more = iter(lambda: next_values(rest, min(count, _MOST_IN_A_FRAME), _OBJECTS_A_FRAME), [])
     return _from_values(first[:SAMPLE_LENGTH], chain([first] if first else [], more), rules)
 
@@ -219,7 +127,7 @@ def _from_values(first: list[Any], parts: Iterable[list[Any]], rules: RuleOption
     def read(account: Account, plan: Plan | None) -> Iterator[Batch]:
         for part in parts:
             # After a start that is not classic, the same symbols may stand for other digits.
-            if start and (classic := _without_a_plan(part, rules)):
+            if start and (classic := classic_boards(part, rules)):
                 yield from classic.batches
                 continue
             plan = used = plan or planned()
@@ -229,7 +137,7 @@ def _from_values(first: list[Any], parts: Iterable[list[Any]], rules: RuleOption
                 used = replace(plan, fields=ITEM_FIELDS, rule_fields=ITEM_RULES)
             yield from batches_of(frame, used, account, None)
 
-    if start := _without_a_plan(first, rules):
+    if start := classic_boards(first, rules):
         return _with_notes(start.rules, partial(read, plan=None))
     return _with_notes((plan := planned()).job, partial(read, plan=plan))
 
@@ -239,7 +147,7 @@ def plan_of(records: list[Record], board: Field, given: Field, rules: RuleOption
         return [field.part(r[field.key]) for r in some if r.get(field.key) is not None]
 
     def are_classic(values: list[object]) -> bool:
-        return all(size in (None, DEFAULT_SIZE) and _classic([value]) for value in values)
+        return all(size in (None, DEFAULT_SIZE) and classic_digits([value]) for value in values)
 
     givens, size = layer(given, records), rules.fixed_size
     # Searching a reply costs more than all else, and its puzzle tells enough.
@@ -281,7 +189,7 @@ def _from_array(array: NDArray[Any], rules: RuleOptions, name: str) -> BoardStre
     if (wanted := rules.fixed_size or size) != size:
         raise BadInputError(f"{has}, but the boards must be {wanted}×{wanted}")
     # A few boards are packed after their caller has gone on, and may have changed them.
-    array, notation = array.copy() if array.size <= _SHORT else array, in_numbers(size)
+    array, notation = array.copy() if array.size <= SHORT else array, in_numbers(size)
     if array.dtype.kind != "u" and (array == -1).any():  # Then 0 may be a digit.
         notation = detect_notation(array[:SAMPLE_LENGTH].tolist(), size, None)
     return from_frames(Plan(notation, rules, notations_from(())), binary.frames_of(array))
@@ -317,7 +225,7 @@ def _is_single(items: list[Any], size: int | None) -> bool:
 
 def from_column(values: Any) -> Any:
     """Anything else is returned as it is."""
-    if type(values) in _LISTS or type(values).__module__.partition(".")[0] not in _LIBRARIES:
+    if type(values).__module__.partition(".")[0] not in _LIBRARIES:
         return values
     if hasattr(type(values), "columns"):
         raise BadInputError(
