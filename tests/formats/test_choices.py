@@ -31,6 +31,7 @@ def grid(board):
 
 
 PAIR = table("id,puzzle,answer", "p", VALID, SOLVED)
+BESIDE = "".join(f"{VALID},{','.join(row)}\n" for row in grid(SOLVED).split())
 CASES = [
     (table("a,b", SOLVED, OTHER), {}, {"field": ["a", "b"]}),
     (table(f"{LONG},b", SOLVED, OTHER), {}, {"field": [LONG, "b"]}),
@@ -45,7 +46,7 @@ CASES = [
     ),
     (PAIR, {"field": "x"}, {"field": ["puzzle", "answer"]}),
     (PAIR, {"givens_field": "x"}, {"givens_field": ["puzzle", "answer", "none"]}),
-    (PAIR, {"id_field": "x"}, {"id_field": ["id", "puzzle", "answer"]}),
+    (PAIR, {"id_field": "x"}, {"id_field": ["id"]}),
     (PAIR, {"keep": "x"}, {"keep": ["id", "puzzle", "answer"]}),
     (
         records(id=1, board=VALID, more='{"size": 9}'),
@@ -53,6 +54,7 @@ CASES = [
         {"rules_field": ["more", "none"]},
     ),
     (json.dumps({"x" * 50: VALID, "more": [SOLVED, OTHER]}), {}, {"field": ["x" * 50, "more"]}),
+    (BESIDE, {}, {"field": ["1"]}),
     ("1234341221434321\n" * 16, {}, {"size": ["4", "16"]}),
     (HEX, {}, {"symbols": ["0-9A-F", "1-9A-G"]}),
     (
@@ -101,6 +103,21 @@ def test_a_refusal_of_the_puzzles_names_them(tmp_path):
     assert raised.value.choices == {"givens_field": ["a", "b"]}
     assert str(raised.value).endswith("(in Python: givens=, givens_field=)")
     assert validate_many(read_boards(answers, givens=puzzles, givens_field="a"))[0].changed_givens
+
+
+@pytest.mark.parametrize(
+    ("answer", "puzzle", "choices"),
+    [
+        ({"id": 1}, {"id": 1, "a": SOLVED, "b": OTHER}, {"givens_field": ["a", "b"]}),
+        ({"name": 1}, {"id": 1, "a": VALID}, {"id_field": ["name"]}),
+    ],
+)
+def test_each_choice_joins_the_puzzles(read, tmp_path, answer, puzzle, choices):
+    (givens := tmp_path / "puzzles").write_text(records(**puzzle))
+    answers = records(**answer, board=SOLVED)
+    assert refusal(read, answers, {"givens": givens}).choices == choices
+    for option, values in choices.items():
+        assert all(read(answers, givens=givens, **{option: value}) for value in values)
 
 
 def test_a_name_that_looks_like_an_option_is_left_alone(tmp_path):

@@ -45,7 +45,7 @@ def _as_given(value: object) -> Puzzle:
 
 def _entries_in(sources: Sequence[Source], reader: Reader[Iterator[Entry]]) -> Iterator[Entry]:
     for source in sources:
-        passed_over = [UnrelatedError] * source.optional
+        passed_over = [UnrelatedError] if source.optional else []
         with suppress(*passed_over), reader.open(source) as opened:
             yield from _entries_in(opened, reader) if isinstance(opened, list) else opened
 

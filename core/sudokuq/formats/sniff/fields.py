@@ -20,6 +20,7 @@ from sudokuq.formats.containers.objects import fields_of as record_of
 from sudokuq.formats.fpuzzles.finding import may_be_puzzle
 from sudokuq.formats.frame import BARE, Aside, Frame, Key, Record, name_of, parts_in, path_of
 from sudokuq.formats.literals import follow, opened
+from sudokuq.formats.notes import spelled
 from sudokuq.formats.options import SAMPLE_LENGTH, InputOptions
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.plan import Field, Role
@@ -87,6 +88,9 @@ class Sampled:
         """Whether most of its boards have fewer digits than most of the other's."""
         ours, theirs = self._fills, other._fills
         return bool(ours and theirs) and ours[-1 - len(ours) // 4] < theirs[len(theirs) // 4]
+
+
+Fields = Sequence[Sampled]
 
 
 class Sample:
@@ -194,7 +198,7 @@ def listed(fields: Sequence[Sampled]) -> str:
     return ", ".join(map(str, fields[:12])) + ", ..." * (len(fields) > 12)
 
 
-def choices_of(offered: Sequence[Sampled], every: Sequence[Sampled]) -> list[str]:
+def choices_of(offered: Fields, every: Fields) -> list[str]:
     """What names each field in an option: its name, or its number if that would not do."""
     names = Counter(["none", *(field.name for field in every)])
 
@@ -205,11 +209,13 @@ def choices_of(offered: Sequence[Sampled], every: Sequence[Sampled]) -> list[str
     return [*map(choice, offered[:_MOST_CHOICES])]
 
 
-def givens_in_doubt(
-    cause: str, found: Sequence[Sampled], every: Sequence[Sampled]
-) -> BadInputError:
-    advice = f"choose with --givens-field among {listed(found)}, or say --givens-field none"
-    return BadInputError(cause, advice, givens_field=[*choices_of(found, every), "none"])
+def doubt(cause: str, option: str, found: Fields, every: Fields) -> BadInputError:
+    """Any of the fields that were found may be the one that the option names."""
+    advice = f"choose with {spelled(option)} among {listed(found)}"
+    choices = choices_of(found, every)
+    if option == "givens_field":
+        advice, choices = f"{advice}, or say --givens-field none", [*choices, "none"]
+    return BadInputError(cause, advice, **{option: choices})
 
 
 def usual_width(rows: Sequence[Sized]) -> int:

@@ -14,7 +14,6 @@ from sudokuq.formats.cells.likeness import digits_of
 from sudokuq.formats.frame import BARE, REPLY
 from sudokuq.formats.grading import Grader, Puzzles
 from sudokuq.formats.labels import id_text
-from sudokuq.formats.notes import spelled
 from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.replies import shapes
@@ -23,7 +22,7 @@ from sudokuq.formats.sniff.fields import (
     Sample,
     Sampled,
     choices_of,
-    givens_in_doubt,
+    doubt,
     listed,
 )
 from sudokuq.formats.sniff.notation import refuse_lookalikes
@@ -173,7 +172,7 @@ def _texts(survey: Survey) -> list[Sampled]:
     if plain or not boards:
         return plain or texts
     if texts:
-        raise _doubt(survey, "several fields may hold the reply", "field", [*boards, *texts])
+        raise doubt("several fields may hold the reply", "field", [*boards, *texts], survey.fields)
     _one_a_record(survey, [*boards, *survey.of(Kind.REMARK)])  # Beside these, it may be the key.
     return boards
 
@@ -209,7 +208,7 @@ def _one_a_record(survey: Survey, found: list[Sampled]) -> list[Sampled]:
     said = ([*map(shapes.replies_in, row, names)] for row in rows[:GLANCE])
     if all(replies.count(replies[0]) == len(replies) for replies in said):
         return [min(found, key=lambda field: bool(shapes.asked_before(field.values[0])))]
-    raise _doubt(survey, "several fields may hold the reply", "field", found)
+    raise doubt("several fields may hold the reply", "field", found, survey.fields)
 
 
 def _givens_among(survey: Survey, found: Sequence[Sampled]) -> Sampled | None:
@@ -217,7 +216,7 @@ def _givens_among(survey: Survey, found: Sequence[Sampled]) -> Sampled | None:
     found = [field for field in found if field.part == "puzzle"] or found
     rows = islice(survey.rows(found), GLANCE if len(found) > 1 else 0)
     if any(len({*map(digits_of, row)}) > 1 for row in rows):
-        raise givens_in_doubt("several fields may hold the puzzle", found, survey.fields)
+        raise doubt("several fields may hold the puzzle", "givens_field", found, survey.fields)
     return next(iter(found), None)
 
 
@@ -229,15 +228,10 @@ def _id(survey: Survey, puzzles: Puzzles | None) -> Field | None:
         return name.with_role(Role.ID) if name else None
     if not name:
         cause = f"the answers have no ids to join them to {puzzles.title}"
-        raise _doubt(survey, cause, "id_field", fields)
+        raise doubt(cause, "id_field", [f for f in fields if not f.size] or fields, fields)
     ids = [f for f in fields if f == name or vocabulary.names_an_id(f.name)]
     joining = [f for f in ids if any(id_text(value) in puzzles.by_id for value in f.values)]
     distinct = {tuple(map(id_text, field.values)) for field in joining}
     if len(distinct) > 1 and name.name != "custom_id":
-        raise _doubt(survey, f"several fields have ids of {puzzles.title}", "id_field", joining)
+        raise doubt(f"several fields have ids of {puzzles.title}", "id_field", joining, fields)
     return (name if name in joining or not joining else joining[0]).with_role(Role.ID)
-
-
-def _doubt(survey: Survey, cause: str, option: str, found: Sequence[Sampled]) -> BadInputError:
-    advice = f"choose with {spelled(option)}, among {listed(found)}"
-    return BadInputError(cause, advice, **{option: choices_of(found, survey.fields)})

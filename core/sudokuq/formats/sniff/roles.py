@@ -17,10 +17,11 @@ from sudokuq.formats.own_rules.loose import rules_in
 from sudokuq.formats.plan import Field, Role
 from sudokuq.formats.sniff.fields import (
     GLANCE,
+    Fields,
     Sample,
     Sampled,
     choices_of,
-    givens_in_doubt,
+    doubt,
     listed,
     part_of,
     parts_of,
@@ -30,7 +31,6 @@ from sudokuq.formats.source.text import ERROR_CELL
 from sudokuq.rules.options import NO_RULES
 from sudokuq.rules.ruleset import DEFAULT_SIZE
 
-Fields = Sequence[Sampled]
 _PAIRS = (("puzzle", "answer"), ("either", "answer"), ("puzzle", "either"))
 _CELL = re.compile(r"\d\d?|[._*?x-]")
 _CHAT = re.compile(r"'(?:role|from)': '(?:assistant|gpt|model)'")
@@ -114,7 +114,7 @@ def _puzzle_of(board: Sampled, holding: list[Sampled], fields: list[Sampled]) ->
     found = [f for f in found if f.part == "puzzle"] or found
     if len(found) > 1:
         cause = f"{board} may answer the puzzle in any of several fields"
-        raise givens_in_doubt(cause, found, fields)
+        raise doubt(cause, "givens_field", found, fields)
     return next(iter(found), None)
 
 
@@ -208,8 +208,8 @@ def named(fields: Fields, wanted: str | None, option: str, more: bool = False) -
     if more and fields and isinstance(fields[0].key, tuple):
         return Sampled(tuple(wanted.split(".")), 0, wanted, [])  # Later objects may have it.
     held = _holding_boards(fields, InputOptions())
-    offered = held if held and option in ("field", "givens_field") else fields
-    choices = choices_of(offered, fields) + ["none"] * (option == "givens_field")
+    fitting = {"id_field": [f for f in fields if f not in held], "keep": fields}.get(option, held)
+    choices = choices_of(fitting or fields, fields) + ["none"] * (option == "givens_field")
     cause = f"{wanted[:40]!r} names no single field among {listed(fields)}"
     error = (BadInputError if held else UnrelatedError)(cause, **{option: choices or None})
     raise error.saying(f"{'the field to keep' if option == 'keep' else spelled(option)} {cause}")
