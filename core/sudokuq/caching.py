@@ -6,7 +6,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
 T = TypeVar("T")
-# The largest rules fit in each of their forms, so that no job's own entries push one another out.
+# One job's rules can take 10 MB. They fit in each of their forms, and push none of those out.
 MOST_BYTES = 64 << 20
 #: What a character of JSON can become as Python objects.
 BYTES_A_CHARACTER = 20

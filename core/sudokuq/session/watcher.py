@@ -92,7 +92,8 @@ class Watcher:
         self._has_waited = False
         self._may_subscribe = True
         self._lock = threading.Lock()  # Guards all this, and every use of the connections.
-        #: The requests that each channel hurries. Our thread drops those that have finished.
+        #: The requests that each channel hurries. Our thread drops those that have finished, so a
+        #: caller that leaves takes no lock, be it in the garbage collector or in a forked child.
         self._channels: dict[bytes, tuple[Partition, list[Request[Any] | Subscriber]]] = {}
         #: Partitions on one master share theirs. One that is away has none.
         self._connections: dict[Partition, Any] = {}
