@@ -15,9 +15,17 @@ _TRANSFER = """([name, text]) => {
 }"""
 
 
-def drop(page, name, text):
+def drop(page, name, text, place="body"):
     transfer = page.evaluate_handle(_TRANSFER, [name, text])
-    page.dispatch_event("body", "drop", {"dataTransfer": transfer})
+    page.dispatch_event(place, "drop", {"dataTransfer": transfer})
+
+
+def drag_in(page, path):
+    """From the disk, where it may be a folder."""
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 20, "y": 20, "data": data})
 
 
 def pick(page, path):

@@ -73,10 +73,12 @@ def test_enter_ends_a_row_and_checks_only_after_the_last(page):
     sees(page, "#findings", "16 cells still empty")
 
 
-def test_a_pasted_row_with_spaces_is_as_if_typed(page):
-    paste_on_grid(page, "5 3 0 0 7 0 0 0 1")
-    expect(cell(page, 8)).to_have_value("1")
-    assert typed(page)[:5] == ["5", "3", "", "", "7"]
+def test_a_pasted_row_is_as_if_typed(page):
+    for row in ("5 3 0 0 7", "5\t3\t\t\t7", "53q007"):
+        page.click("#clear")
+        paste_on_grid(page, row)
+        expect(cell(page, 0)).to_have_value("5")
+        assert typed(page)[:5] == ["5", "3", "", "", "7"]
 
 
 def test_a_key_that_is_refused_erases_nothing_and_is_told_until_it_is_corrected(page):
@@ -91,14 +93,17 @@ def test_a_key_that_is_refused_erases_nothing_and_is_told_until_it_is_corrected(
     assert (typed(page)[0], typed(page)[80]) == ("6", "1")
 
 
-def test_the_example_and_clearing_can_be_undone(page):
+def test_typing_clearing_and_the_example_are_undone_a_step_at_a_time(page):
     choose(page, size="4")
     sees(page, "#rules-in-force", "4×4")
     type_at(page, 0, SMALL)
     page.click("#example")
     example = typed(page)
     page.click("#clear")
-    page.get_by_role("button", name="Undo").click()
+    type_at(page, 0, "12")
+    for left in (["1", ""], ["", ""], example[:2]):
+        page.get_by_role("button", name="Undo").click()
+        assert typed(page)[:2] == left
     assert typed(page) == example
     page.get_by_role("button", name="Undo").click()
     sees(page, "#rules-in-force", "4×4")

@@ -98,6 +98,24 @@ def test_another_pasted_answer_keeps_the_puzzle_but_not_the_fields(page):
     sees(page, ".sentences", BROKEN_CAGE)
 
 
+def test_a_waiver_is_whole_and_stays_with_its_puzzle(page):
+    check_text(page, json.dumps({"board": SMALL, "Cages\n(summed)": ["r1c1", "r1c2"]}))
+    page.get_by_role("button", name="Not a rule: Cages").click()
+    sees_current(page, "Valid and solved")
+    page.fill("[name=rules]", KILLER)
+    sees(page, "#left-behind", "“Not a rule”")
+
+
+def test_a_file_of_puzzles_is_dropped_in_its_place_and_missed_after_a_reload(page):
+    page.get_by_label("Paste", exact=True).check()
+    drop(page, "puzzles.csv", f"id,puzzle\n7,9{'.' * 80}\n", "#givens")
+    check_text(page, f"id,answer\n7,{SOLVED}\n")
+    sees(page, ".sentences", "The given 9 at (0, 0) was changed to 1")
+    page.reload()
+    page.click("#check")
+    sees(page, "#form-error", "Choose puzzles.csv again")
+
+
 def test_a_file_that_is_edited_and_picked_again_is_a_new_input(page, tmp_path):
     (path := tmp_path / "boards.txt").write_text(SOLVED)
     os.utime(path, (1e9, 1e9))
@@ -134,7 +152,7 @@ def test_a_result_is_marked_once_the_input_has_changed(page):
     sees_earlier(page)
 
 
-def test_a_job_opened_by_a_link_is_current_until_the_next_check(page, service):
+def test_a_job_opened_by_a_link_is_current_until_the_input_changes(page, service):
     check_typed(page, 0, "5")
     sees_current(page, "Valid, but not solved")
     type_at(page, 4, "5")
@@ -144,9 +162,7 @@ def test_a_job_opened_by_a_link_is_current_until_the_next_check(page, service):
     sees_current(page, "Valid, but not solved")
     page.goto(f"{page.url.partition('#')[0]}#job={service.client.submit([SOLVED]).id}")
     sees_current(page, "Valid and solved")
-    page.click("#check")
-    sees_current(page, "has a problem")
-    page.go_back()
+    type_at(page, 8, "5")
     sees_earlier(page)
 
 

@@ -107,18 +107,20 @@ def test_markup_stays_text(page):
     assert fits(page)
 
 
-def test_three_clicks_give_one_download(page):
+def test_three_clicks_give_one_download_which_no_other_job_shows_as_its_own(page):
     check_text(page, f"{INVALID}\n" * 20)
     expect(page.locator("#findings > li")).to_have_count(12)
     downloads, button = hold(page, "**/verdicts?spreadsheet*"), page.locator("[data-ending=csv]")
     with page.expect_request("**/verdicts?spreadsheet*"):
         button.click(click_count=3)
     expect(button).to_have_text("Downloading…")
+    check_text(page, SOLVED)
+    sees_current(page, "Valid and solved")
+    expect(button).to_have_text("Download CSV")
     with page.expect_download() as download:
         (only,) = downloads
         only.continue_()
     assert len(download.value.path().read_text().splitlines()) == 21
-    expect(button).to_have_text("Download CSV")
 
 
 def test_replies_and_boards_of_any_size(page):

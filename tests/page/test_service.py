@@ -41,6 +41,7 @@ def test_whatever_is_pressed_while_redis_is_stopped_is_done_once_it_is_back(
     check_text(cancelled, SOLVED)
     sees(cancelled, "#check", "Waiting for the service")
     sees(filtered, "#findings-note", "Loading")
+    expect(more.locator("[data-ending=csv]")).to_have_text("Downloading…")
     for tab in tabs:
         sees(tab, "#outage", "The service is unavailable")
         expect(tab.locator("#outage")).to_be_in_viewport(ratio=1)
@@ -49,6 +50,7 @@ def test_whatever_is_pressed_while_redis_is_stopped_is_done_once_it_is_back(
     with more.expect_download() as download:
         redis.restart()
     assert len(download.value.path().read_text().splitlines()) == 15
+    expect(more.locator("[data-ending=csv]")).to_have_text("Download CSV")
     expect(more.locator("#findings > li")).to_have_count(14)
     expect(filtered.locator("#findings .badge")).to_have_text(["? Malformed"])
     assert here.client.wait(waiting, timeout=60).state == "cancelled"
@@ -62,16 +64,18 @@ def test_whatever_is_pressed_while_redis_is_stopped_is_done_once_it_is_back(
 def test_a_download_that_breaks_off_is_told(blank_page, deploy, own_redis):
     page, here = blank_page, deploy(redis := own_redis(), max_attempts=1)
     (job,) = fail(here)
-    page.goto(f"{here.gateway().base_url}/#job={job.id}")
+    page.goto(str(here.gateway().base_url))
+    page.goto(f"{page.url}#job={job.id}")
     sees(page, "#headline", "Failed")
     here.client.retry(job)  # The download now waits for a worker.
     page.get_by_text("Download partial CSV").click()
     sees(page, "[data-ending=csv]", "MB")
+    page.go_back()
     redis.kill()
     sees(page, "#outage", "The service is unavailable")
     redis.restart()  # Without the job.
     expect(page.locator("#outage")).to_be_hidden()
-    sees(page, "#job-error", "The download broke off, so nothing was saved")
+    sees(page, "#job-error", f"Job {job.id}: The download broke off, so nothing was saved")
     expect(page.locator("#job-error")).to_be_in_viewport()
 
 

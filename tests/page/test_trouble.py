@@ -1,10 +1,11 @@
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.ledger import by_hand
-from tests.page.steps import check_text, choose, on_each_screen, pick, sees, sees_current
+from tests.page.steps import check_text, choose, drag_in, on_each_screen, pick, sees, sees_current
 from tests.support.boards import INVALID, SOLVED, VALID
 from tests.support.processes import SCRIPTS
 from tests.support.up import Up
@@ -44,6 +45,15 @@ def test_a_file_that_is_too_large_is_refused_and_not_sent_again(page, tmp_path):
     sees(page, "#form-error", "40")
     expect(page.locator("#check")).to_have_text("Check")
     expect(page.locator("#outage")).to_be_hidden()
+
+
+def test_a_dropped_folder_is_refused_and_its_zip_names_its_files(page, tmp_path):
+    (folder := tmp_path / "week").mkdir()
+    (folder / "monday.txt").write_text(INVALID)
+    drag_in(page, folder)
+    sees(page, "#form-error", "or a zip")
+    drag_in(page, shutil.make_archive(folder, "zip", folder))
+    sees(page, "#findings h3", "line 1 · monday.txt")
 
 
 def test_a_reply_that_is_checked_as_a_board_names_the_choice(page):

@@ -42,7 +42,7 @@ function send(path, { method = "GET", body, headers, signal, onSent, onReceived 
     for (const [name, value] of Object.entries(all)) request.setRequestHeader(name, value);
     if (onSent) request.upload.onprogress = ({ loaded, total }) => onSent(loaded / total);
     request.onreadystatechange = () => (isBegun ||= request.status === 200);
-    request.onprogress = ({ loaded }) => onReceived?.(loaded);
+    request.onprogress = ({ loaded }) => isBegun && onReceived?.(loaded);
     request.onload = () => resolve(request);
     request.onabort = () => reject(signal?.reason ?? failure("stopped", "the browser stopped the request", true));
     request.onerror = () => reject(isBegun && onReceived

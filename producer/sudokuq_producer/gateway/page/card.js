@@ -1,7 +1,7 @@
 // One verdict as a card: the board drawn, with what is wrong lit and explained.
 import { areaOf, layOut } from "./board.js";
 import { element } from "./dom.js";
-import { describeRules, figure, firstNumber, inOurWords, notChecked, sentence } from "./words.js";
+import { describeRules, figure, firstNumber, inOurWords, notChecked, sentence, withoutBody } from "./words.js";
 
 const SENTENCES_IN_VIEW = 6;
 // Whether a cell is in the unit of a collision. Other kinds light only the cells that collide.
@@ -20,7 +20,7 @@ const aside = (text) => element("p", "muted", text);
 
 export function card(verdict, jobRules) {
   const kind = verdict.solved ? "solved" : verdict.status;
-  const labels = [verdict.line && `line ${figure(verdict.line)}`, verdict.file, verdict.id].filter(Boolean);
+  const labels = [verdict.line && `line ${figure(verdict.line)}`, withoutBody(verdict.file ?? ""), verdict.id].filter(Boolean);
   const title = `Board ${figure(verdict.index + firstNumber())}`;
   const name = element("span", "", title, ...labels.flatMap((text) => [" · ", element("bdi", "", text)]));
   const heading = element("h3", "", name, element("span", `badge ${kind}`, BADGES[kind]));

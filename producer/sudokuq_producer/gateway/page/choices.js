@@ -1,6 +1,6 @@
 // Buttons that change a setting and check again: the choices of a refusal, and those that verdicts suggest.
 import { $, element } from "./dom.js";
-import { controls } from "./settings.js";
+import { LINE_BREAK, controls } from "./settings.js";
 import { labelOf } from "./words.js";
 
 const MOST_WAIVERS = 12;
@@ -13,7 +13,7 @@ function choice(name, value) {
   const shown = [...(control.options ?? [])].find((option) => option.value === value)?.text ?? value;
   return button(isTick ? labelOf(control) : `${labelOf(control)}: ${shown}`, () => {
     if (isTick) control.checked = true;
-    else control.value = name === "ignore" ? `${control.value}\n${value}`.trim() : value;
+    else control.value = name === "ignore" ? `${control.value}\n${value.replaceAll("\n", LINE_BREAK)}`.trim() : value;
     control.dispatchEvent(new Event("input", { bubbles: true }));
     $("#check").focus();
     $("#form").requestSubmit();

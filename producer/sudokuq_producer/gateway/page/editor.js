@@ -6,6 +6,8 @@ import { firstNumber } from "./words.js";
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const BLANKS = ".0-_xX*?";
 const SEPARATORS = /[\s,|]/g;
+// A row from CSV or from a spreadsheet has one of these after each cell, even an empty one.
+const FIELD_ENDS = ",\t";
 
 export class Editor {
   // By row and column, so that a change of size loses nothing.
@@ -17,12 +19,12 @@ export class Editor {
   #at = 0;
   // The keys since the last separator. While they may be one number, the cursor waits in its cell.
   #word = "";
-  // Whether a key has filled a cell since the cursor was placed, and since the last comma.
+  // Whether a key has filled a cell since the cursor was placed, and since the last field ended.
   #hasTyped = false;
   #hasField = false;
 
-  constructor(container, complain) {
-    Object.assign(this, { container, complain });
+  constructor(container, complain, beforeTyping) {
+    Object.assign(this, { container, complain, beforeTyping });
   }
 
   shape(rules = this.#rules) {
@@ -121,7 +123,7 @@ export class Editor {
     const hasMovedOn = this.#hasTyped && !this.#isWaiting;
     const goesBack = backwards && (hasMovedOn || !this.digits[cell.dataset.place]);
     const erased = (goesBack && this.#cells[this.#at - 1]) || cell;
-    this.digits[erased.dataset.place] = "";
+    this.#write(erased, "");
     this.complain("");
     this.#show();
     erased.focus();
@@ -130,7 +132,7 @@ export class Editor {
 
   #typeAll(keys) {
     let cause = "";
-    for (const key of keys) cause ||= this.#type(key);
+    for (const key of keys) cause = this.#type(key) || cause;
     this.complain(cause ? `${cause}, so that key was left out.` : "");
     this.#show();
     document.activeElement.select?.();
@@ -149,7 +151,7 @@ export class Editor {
   #type(key) {
     if (key.match(SEPARATORS)) {
       this.#endWord();
-      if (key !== ",") return "";
+      if (!FIELD_ENDS.includes(key)) return "";
       const cause = this.#hasField ? "" : this.#enter(".");
       this.#hasField = false;
       return cause;
@@ -169,8 +171,14 @@ export class Editor {
 
   #put(digit) {
     if (this.#at === this.#cells.length) return "The last cell is filled";
-    this.digits[this.#cells[this.#at].dataset.place] = digit;
+    this.#write(this.#cells[this.#at], digit);
     return "";
+  }
+
+  #write({ dataset: { place } }, digit) {
+    if ((this.digits[place] ?? "") === digit) return;
+    this.beforeTyping();
+    this.digits = { ...this.digits, [place]: digit };
   }
 
   #enter(key) {

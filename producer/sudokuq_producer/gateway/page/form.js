@@ -1,12 +1,13 @@
 // The form: its three ways to enter boards, and submitting them.
 import { json, refusal } from "./api.js";
 import { offerChoices } from "./choices.js";
-import { $, $$, say, showWork, warn } from "./dom.js";
+import { $, $$, say, showWork } from "./dom.js";
+import { fileNames, readableFile, setFileName, takeFile } from "./files.js";
 import { editor, fillInExample, followPuzzle, replaceDigits, reshape, typedBoard, undo } from "./grid.js";
 import { openAddress } from "./job.js";
 import { recall, remember } from "./memory.js";
-import { checkAccepted, checkBegun, inputChanged, inputStamp } from "./origin.js";
-import { bringAlong, controls, files, leaveUsed, markUsed, query, setValues, showSettings, turnTo, valuesOf } from "./settings.js";
+import { checkAccepted, inputChanged, inputStamp } from "./origin.js";
+import { bringAlong, controls, leaveUsed, leaveWaivers, markUsed, query, setValues, showSettings, turnTo, valuesOf } from "./settings.js";
 import { explain } from "./words.js";
 
 // Text that is pasted over an answer may be another answer to the same puzzle, so these stay.
@@ -36,7 +37,7 @@ function restore() {
 function show() {
   const mode = controls.mode.value;
   for (const part of $$("[data-modes]")) part.hidden = part.disabled = !part.dataset.modes.includes(mode);
-  say($("#file-name"), files.file?.name ?? "Drop a file here, or choose one");
+  say($("#file-name"), fileNames.file || "Drop a file here, or choose one");
   showSettings();
   const rules = `${mode} ${query()}`;
   if (rules !== drawnFor) reshape();
@@ -60,7 +61,7 @@ function stopSending() {
 // Every change of the input comes through here.
 function edited() {
   const mode = controls.mode.value;
-  turnTo(mode === "file" ? `file ${files.file?.name ?? ""}` : mode);
+  turnTo(mode === "file" ? `file ${fileNames.file}` : mode);
   if (mode === "type") followPuzzle();
   stopSending();
   inputChanged();
@@ -69,23 +70,10 @@ function edited() {
   keep();
 }
 
-// Once a file has changed, one browser refuses to read it, and another sends it under its old length.
-async function isUnchanged(file) {
-  let length = 0;
-  const counter = new WritableStream({ write: (bytes) => void (length += bytes.length) });
-  return file.stream().pipeTo(counter).then(() => length === file.size, () => false);
-}
-
-async function readable(file) {
-  if (!file) throw refusal("choose a file first");
-  if (await isUnchanged(file)) return file;
-  throw refusal(`the file ${file.name} has changed or moved since you chose it; choose it again`);
-}
-
 // Its name for the result, and the request's body.
 async function input() {
   const mode = controls.mode.value;
-  if (mode === "file") return readable(files.file).then((file) => [file.name, file]);
+  if (mode === "file") return [fileNames.file, await readableFile("file")];
   if (mode === "type") return ["Typed board", JSON.stringify({ boards: [await typedBoard()] })];
   if (!$("#text").value.trim()) throw refusal("paste some boards first");
   return ["Pasted text", new Blob([$("#text").value])];
@@ -95,7 +83,7 @@ async function send(signal) {
   const tell = (text) => signal.aborted || showWork($("#check"), text);
   tell("Sending…");
   const [name, boards] = await input();
-  const puzzles = controls.givens.matches(":enabled") && files.givens && (await readable(files.givens));
+  const puzzles = controls.givens.matches(":enabled") && fileNames.givens && (await readableFile("givens"));
   if (puzzles?.size === 0) throw refusal(`the file ${puzzles.name} is empty`);
   signal.throwIfAborted();
   markUsed();
@@ -112,7 +100,7 @@ async function submit(event) {
   event.preventDefault();
   if (sending) return;
   const { signal } = (sending = new AbortController());
-  checkBegun();
+  inputChanged(); // What is on show must not pass for the answer to this check.
   showRefusal(null);
   try {
     checkAccepted((await send(signal)).id);
@@ -148,21 +136,26 @@ function drag(event) {
   event.preventDefault();
   document.body.classList.toggle("dragging", event.type === "dragover");
   if (event.type !== "drop") return;
-  if (event.dataTransfer.files.length > 1) {
-    warn($("#form-error"), "Drop one file at a time, or a zip of them");
-    return;
+  const { files, items } = event.dataTransfer;
+  if (files.length !== 1 || [...items].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
+    showRefusal(refusal("drop one file, or a zip of several"));
+  } else if (event.target === controls.givens) {
+    takeFile("givens", files[0]);
+    edited();
+  } else {
+    takeFile("file", files[0]);
+    controls.mode.value = "file";
+    edited();
+    form.requestSubmit();
   }
-  [files.file] = event.dataTransfer.files;
-  controls.mode.value = "file";
-  edited();
-  form.requestSubmit();
 }
 
 function onInput({ target }) {
   if (target.type === "file" && target.files.length) {
-    [files[target.id]] = target.files;
-    target.value = "";
+    takeFile(target.id, target.files[0]);
+    target.value = ""; // Or the browser would tell of no change when the same file is picked again.
   }
+  if (target === controls.rules) leaveWaivers();
   if ($("#editor").contains(target)) markUsed();
   edited();
 }
@@ -173,7 +166,7 @@ const EDITS = {
   "#undo": undo,
   "#left-behind button": bringAlong,
   "#forget-givens": () => {
-    files.givens = null;
+    setFileName("givens", "");
     controls.givens.focus();
   },
 };

@@ -8,8 +8,8 @@ import { describeRules, explain, notChecked } from "./words.js";
 
 const EXAMPLE = "53..7....6..195....98....6.8...6...34..8.3..15...2...6.6....28....419..5....8..79";
 const CLASSIC = { size: "", box: "", regions: "", rules: "" };
-export const editor = new Editor($("#editor"), (text) => say($("#typing-error"), text));
-// What was replaced, the latest last: digits, and the settings that went with them.
+export const editor = new Editor($("#editor"), (text) => say($("#typing-error"), text), keepForUndo);
+// The grid before each change, the latest last: its digits, and the settings that changed with them.
 const replaced = [];
 let reading = null;
 let shaping = null;
@@ -36,12 +36,16 @@ export function reshape() {
 // It must have the size that its rules give.
 export const typedBoard = () => shaping.then(() => editor.board);
 
-export function replaceDigits(values, settings = {}, label = "Undo") {
+function keepForUndo(before = {}, label = "Undo") {
+  replaced.push({ digits: editor.digits, before, label });
+  say($("#undo"), label);
+}
+
+export function replaceDigits(values, settings = {}, label) {
   const before = valuesOf(Object.keys(settings));
-  if ([editor.digits, before].flatMap(Object.values).some(Boolean)) replaced.push({ digits: editor.digits, before, label });
+  if ([editor.digits, before].flatMap(Object.values).some(Boolean)) keepForUndo(before, label);
   setValues(settings);
   editor.fill(values);
-  say($("#undo"), replaced.at(-1)?.label ?? "");
 }
 
 // A new puzzle starts from its own clues, and with nothing waived.

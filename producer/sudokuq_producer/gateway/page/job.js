@@ -2,8 +2,8 @@
 import { call, json } from "./api.js";
 import { $, $$, say, showWork, warn } from "./dom.js";
 import { Findings } from "./findings.js";
-import { isEarlier } from "./origin.js";
-import { isPartial, showSummary } from "./summary.js";
+import { addressOpened, isEarlier } from "./origin.js";
+import { inputOf, isPartial, showSummary } from "./summary.js";
 import { explain } from "./words.js";
 
 let shown = null;
@@ -28,9 +28,10 @@ class JobView {
       await action(this);
     } catch (error) {
       if (error.name === "AbortError") return;
+      const whose = this === shown || !this.job ? "" : `${inputOf(this.job)}: `;
       if (this === shown && ["unknown_job", "not_found"].includes(error.code)) openJob(null);
       $("#welcome").hidden = true;
-      warn($("#job-error"), explain(error));
+      warn($("#job-error"), whose + explain(error));
     }
   }
 
@@ -78,16 +79,21 @@ function openJob(id) {
   $("#job").hidden = true;
   say($("#job-error"), "");
   $("#share").textContent = "Copy link";
+  for (const button of $$("[data-action]")) showWork(button, "");
   shown?.run((view) => view.follow());
 }
 
-export const openAddress = () => openJob(new URLSearchParams(location.hash.slice(1)).get("job"));
+export function openAddress() {
+  addressOpened();
+  openJob(new URLSearchParams(location.hash.slice(1)).get("job"));
+}
 
 const on = (kind, control, action) => control.addEventListener(kind, () => shown?.job && !control.ariaDisabled && shown.run(action));
 
 for (const button of $$("[data-action]")) {
-  const tell = (text) => showWork(button, text);
   on("click", button, (view) => {
+    // The work goes on when another job is opened, but the button is then that job's.
+    const tell = (text) => view === shown && showWork(button, text);
     tell(button.dataset.work);
     return view[button.dataset.action](button.dataset, tell).finally(() => tell(""));
   });

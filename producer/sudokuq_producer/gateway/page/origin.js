@@ -1,20 +1,15 @@
-// Which input a result belongs to. The form's input has a stamp, which every change renews, and a
-// job made from it has that stamp in its entry of the history. A job opened by a link has none.
+// Which input a result belongs to. The form's input has a stamp, which every change renews. A job's
+// entry in the history has the stamp of when it was opened, and says whether it came from the form.
 import { recall, remember } from "./memory.js";
 
 export const inputStamp = () => recall("stamp");
-export const isForInput = () => Boolean(history.state) && history.state.stamp === inputStamp();
-export const isEarlier = () => Boolean(history.state) && !isForInput();
+export const isEarlier = () => history.state?.stamp !== inputStamp();
+export const isForInput = () => !isEarlier() && history.state.isFromForm;
 
 export function inputChanged() {
   remember("stamp", crypto.getRandomValues(new Uint32Array(4)).join("-"));
   dispatchEvent(new Event("input-changed"));
 }
 
-// Whatever is on show, even by a link, must not pass for the answer to this check.
-export function checkBegun() {
-  if (!history.state) history.replaceState({}, "");
-  inputChanged();
-}
-
-export const checkAccepted = (id) => history.pushState({ stamp: inputStamp() }, "", `#job=${id}`);
+export const checkAccepted = (id) => history.pushState({ stamp: inputStamp(), isFromForm: true }, "", `#job=${id}`);
+export const addressOpened = () => history.replaceState(history.state ?? { stamp: inputStamp() }, "");

@@ -3,33 +3,35 @@
 // A setting that was used with one input stays behind when another comes, and returns with its own.
 // One that has not been used yet was meant for what comes. Ticks are in plain view, and hold for all.
 import { $, $$, say } from "./dom.js";
+import { fileNames, setFileName } from "./files.js";
 import { recall, remember } from "./memory.js";
 import { labelOf } from "./words.js";
 
 export const controls = $("#form").elements;
 const SETTINGS = $$("#form :is([name]:not([type=checkbox], [type=radio]), #givens)").map(({ name, id }) => name || id);
-// The browser tells of no change if a file is picked again, so files are taken out of their controls.
-export const files = { file: null, givens: null };
+// "Not a rule" has a name on each line, so this stands for a line break within a name.
+export const LINE_BREAK = "↵";
 // The input in hand; its settings as they were used; those of other inputs; those last left behind.
 let { input, used, parked } = recall("settings") ?? { input: "type", used: {}, parked: {} };
 let left = {};
 // Whether the input in hand has been used, so that what it did not get is no longer news.
 let isUsed = false;
 
-const valueOf = (name) => (name in files ? files[name] : controls[name].value);
+const valueOf = (name) => fileNames[name] ?? controls[name].value;
 const isSet = (name) => Boolean(valueOf(name)) && controls[name].matches(":enabled");
 export const valuesOf = (names) => Object.fromEntries(names.map((name) => [name, valueOf(name)]));
 
 export function setValues(values) {
   for (const [name, value] of Object.entries(values)) {
-    if (name in files) files[name] = value instanceof File ? value : null; // A reload loses it.
+    if (name in fileNames) setFileName(name, value);
     else controls[name].value = value;
   }
 }
 
 // Those that the present way of entering boards has no use for are disabled, and so left out.
 export function query() {
-  const each = ([name, value]) => (name === "ignore" ? value.split(/\r?\n/) : [value]).map((text) => [name, text]);
+  const names = (lines) => lines.split(/\r?\n/).map((line) => line.replaceAll(LINE_BREAK, "\n"));
+  const each = ([name, value]) => (name === "ignore" ? names(value) : [value]).map((text) => [name, text]);
   return new URLSearchParams([...new FormData($("#form"))].flatMap(each).filter(([name, value]) => value.trim() && name !== "mode"));
 }
 
@@ -48,6 +50,9 @@ export function leaveUsed(but = []) {
   used = Object.fromEntries(Object.entries(used).filter(([name]) => but.includes(name)));
   return values;
 }
+
+// What was no rule of one puzzle may be a rule of the next.
+export const leaveWaivers = () => used.ignore && leaveUsed(SETTINGS.filter((name) => name !== "ignore"));
 
 export function turnTo(next) {
   if (next === input) return;
@@ -68,12 +73,12 @@ export function showSettings() {
   for (const name of Object.keys(left).filter(valueOf)) delete left[name];
   const worded = (control) => {
     const { type, value, id } = control;
-    const text = type === "checkbox" ? "" : files[id]?.name ?? control.selectedOptions?.[0].text ?? (value.length <= 20 && value);
+    const text = type === "checkbox" ? "" : fileNames[id] ?? control.selectedOptions?.[0].text ?? (value.length <= 20 && value);
     return labelOf(control) + (text ? `: ${text}` : "");
   };
   const chosen = $$("#more :is([name], #givens)").filter(({ name, id }) => (name ? query().has(name) : isSet(id)));
   say($("#chosen"), chosen.length ? `In force: ${chosen.map(worded).join("; ")}` : "");
-  $("#forget-givens").hidden = !files.givens;
+  $("#forget-givens").hidden = !fileNames.givens;
   $("#left-behind").hidden = !missed().length;
   $("#left-behind span").textContent = `Not carried over: ${missed().map((name) => `“${labelOf(controls[name])}”`).join(", ")}.`;
 }

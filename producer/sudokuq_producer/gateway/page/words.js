@@ -16,13 +16,16 @@ const HOW_OTHERS_WRITE_IT = / \((over HTTP: .*|extract=True|\??\w+=)\)/g;
 const controlOf = (option) => $("#form").elements[option.replaceAll("-", "_")];
 export const labelOf = (control) => control.closest("label").querySelector("span").textContent;
 
+// The gateway calls an upload "the body", and names the files of an archive after it.
+export const withoutBody = (text) => text.replace(/^the body: |the body[#/]/g, "");
+
 // For notes and for the sentences of verdicts, which are stored as text. Nothing acts on their wording.
 export function inOurWords(text) {
   const named = (whole, flag, parameter) => {
     const control = controlOf(flag ?? parameter);
     return control ? `“${labelOf(control)}”` : whole;
   };
-  const ofTheInput = text.replace(/^the body: |the body[#/]/g, "").replace(/\b(the|a) body\b/, "the input").replace("--size any", "“Any size”");
+  const ofTheInput = withoutBody(text).replace(/\b(the|a) body\b/, "the input").replace("--size any", "“Any size”");
   return sentence(ofTheInput.replace(HOW_OTHERS_WRITE_IT, "").replace(OPTION, named));
 }
 
