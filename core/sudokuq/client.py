@@ -13,8 +13,9 @@ from sudokuq.boards import BoardStream
 from sudokuq.checking import VerdictKind, parse_only
 from sudokuq.errors import BadInputError
 from sudokuq.formats.python import stream_of
+from sudokuq.formats.python.classic import is_quick_to_read
 from sudokuq.formats.python.single import stream_of_one
-from sudokuq.formats.python.values import Board, Boards, is_quick_to_read
+from sudokuq.formats.python.values import Board, Boards
 from sudokuq.ledger.events import EventRecord
 from sudokuq.ledger.jobs import Reading
 from sudokuq.ledger.listing import Filter

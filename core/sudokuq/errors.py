@@ -1,7 +1,7 @@
 """Every error that sudokuq raises. Callers tell them apart by `code`."""
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Exception)
@@ -25,17 +25,6 @@ class SudokuqError(Exception):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Exception.__new__, (type(self), *self.args), vars(self)
-
-    def saying(self, message: str) -> Self:
-        """With this message, and the same cause and choices."""
-        self.args = (message,)
-        return self
-
-    def as_a(self, kind: type[E]) -> E:
-        """The same error, of another class."""
-        other = Exception.__new__(kind, *self.args)
-        vars(other).update(vars(self))
-        return other
 
 
 class BadInputError(SudokuqError):
@@ -153,6 +142,19 @@ class JobFailedError(SudokuqError):
 
 class JobCancelledError(SudokuqError):
     code = "job_cancelled"
+
+
+def saying(error: E, message: str) -> E:
+    """With this message, and the same cause and choices."""
+    error.args = (message,)
+    return error
+
+
+def as_a(kind: type[E], error: Exception) -> E:
+    """The same error, of another class."""
+    other = Exception.__new__(kind, *error.args)
+    vars(other).update(vars(error))
+    return other
 
 
 def unless_error(result: T | SudokuqError) -> T:

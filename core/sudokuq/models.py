@@ -1,4 +1,4 @@
-"""The models that users receive. Each dumps to the JSON that every other door gives."""
+"""The models that users receive. Each dumps to the JSON that every other interface gives."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime

@@ -184,7 +184,7 @@ def read_boards(
         sources,
         options,
         logging.getLogger("sudokuq").info,
-        door="python",
+        interface="python",
         rules=rule_options(rules, ignore),
         givens=read_boards(givens) if isinstance(givens, str | os.PathLike) else givens,
     )

@@ -32,7 +32,7 @@ def test_a_new_job_finds_room_while_a_larger_one_fills_the_backlog(deploy):
     # Counts as alive, but checks nothing.
     deployment.redis.admin.zadd(deployment.keys.workers, {upkeep.new_worker_name(): 2**52})
     worker.freeze()
-    deployment.client._session.notify = lambda notice: full.set()
+    deployment.client._session.notify._tell = lambda notice: full.set()
     with ThreadPoolExecutor() as threads:
         large = threads.submit(deployment.client.submit, generate(60_000))
         assert full.wait(30)

@@ -43,7 +43,7 @@ def python_surface():
             yield from (f"{name} {word}" for word in get_args(value) if isinstance(word, str))
         elif issubclass(value, BaseModel):
             yield from (f"{name}.{field}" for field in value.model_fields)
-        else:
+        elif not issubclass(value, Exception):  # Users catch those, and do not make them.
             for member, function in inspect.getmembers(value, inspect.isfunction):
                 is_public = member[0] != "_" or member.endswith("__")
                 if is_public and function.__module__.startswith("sudokuq"):

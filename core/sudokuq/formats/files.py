@@ -43,7 +43,7 @@ class BoardFiles:
     notify: Callable[[str], object] = lambda _: None
     #: Told the length of each block that is read.
     advance: Callable[[int], object] = lambda _: None
-    door: Interface = "command"
+    interface: Interface = "command"
     #: Told the length of each block once unpacked. What it raises ends the run.
     charge: Callable[[int], object] = lambda _: None
     #: The job's, unless more are given with the call that checks them.
@@ -74,7 +74,9 @@ class BoardFiles:
         parts = chain(early, [first] if first else [], found)
         batches = (Batch([empty], p) if isinstance(p, Labels) else p for p in parts)
         only = self.sources[0]
-        is_file = len(self.sources) == 1 and only.open and only.name != "-" and self.door != "http"
+        is_file = (
+            len(self.sources) == 1 and only.open and only.name != "-" and self.interface != "http"
+        )
         heading = Heading(tuple(dict.fromkeys(self.options.keep)), _name(only) if is_file else None)
         headed = (Batch(b.sections, replace(b.labels, heading=heading)) for b in batches)
         return BoardStream(job, headed, run.notes.kept)
@@ -87,7 +89,7 @@ class _Run:
         #: As the first input that has boards resolves them.
         self.job: JobRules | None = None
         self._argument_size = size = stated_size(files.options, rules)
-        self._puzzles = puzzles_in(files.givens, files.options, rules, files.door)
+        self._puzzles = puzzles_in(files.givens, files.options, rules, files.interface)
         self._planned = partial(plan_for, options=files.options, rules=rules, puzzles=self._puzzles)
         self.reader = Reader(files.options, self._planned, size, files.advance, files.charge)
 
@@ -99,7 +101,7 @@ class _Run:
         try:
             yield from self._one(sources[0], None)
         except _UNREADABLE as error:
-            raise refusal_for(self._files.door, sources[0].title[:300], error) from None
+            raise refusal_for(self._files.interface, sources[0].title[:300], error) from None
 
     def _several(self, sources: Sequence[Source]) -> Iterator[Batch | Labels]:
         @cache
@@ -153,7 +155,7 @@ class _Run:
                 "or check each board alone with --givens-field none",
                 givens_field=["none"],
             )
-        how = reading.plan.described(self._files.door)
+        how = reading.plan.described(self._files.interface)
         if how != self._told:  # A folder of like files is explained once.
             self._told = how
             self.notes.add(f"reading {source.title} as {how}")
@@ -173,7 +175,7 @@ class _Run:
         self.job = self.job or job
         for frame in reading.frames:
             yield from batches_of(frame, reading.plan, account, name)
-        for note in account.notes(self._files.door):
+        for note in account.notes(self._files.interface):
             self.notes.add(prefix + note)
 
     def _holds_boards(self, source: Source) -> bool:

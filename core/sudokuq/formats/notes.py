@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sudokuq.errors import SudokuqError
+from sudokuq.errors import SudokuqError, saying
 from sudokuq.rules.options import NO_GIVENS
 
 Interface = Literal["command", "python", "http"]
@@ -29,7 +29,7 @@ def refusal_for(interface: Interface, title: str, error: SudokuqError) -> Sudoku
     if error.options and interface in _WHERE:
         spellings = ", ".join(spelled(option, interface) for option in error.options)
         message += f" ({_WHERE[interface]}: {spellings})"
-    return error.saying(message)
+    return saying(error, message)
 
 
 class Notes:

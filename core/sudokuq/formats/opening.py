@@ -8,8 +8,6 @@ from functools import partial
 from typing import IO, Generic, TypeVar
 
 from sudokuq.errors import BrokenError, UnrelatedError
-from sudokuq.formats.containers import excel
-from sudokuq.formats.containers.binary import Parquet
 from sudokuq.formats.frame import Container, Frame
 from sudokuq.formats.options import HEAD_BYTES, MAX_LINE_BYTES, InputOptions
 from sudokuq.formats.sniff.container import array_container, binary_kind, refusal_of, text_container
@@ -60,6 +58,10 @@ class Reader(Generic[Read]):
         self, kind: str, file: IO[bytes], source: Source, held: ExitStack
     ) -> Read | list[Source]:
         """The kinds that are read from an index at their end."""
+        # Here, so that text does not wait for them to load.
+        from sudokuq.formats.containers import excel
+        from sudokuq.formats.containers.binary import Parquet
+
         if kind == "parquet":
             return self._split(Parquet(file), (), source)
         if kind == "zip" and not excel.is_workbook(archive := paths.open_zip(file)):

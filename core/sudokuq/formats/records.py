@@ -1,8 +1,8 @@
 """Reading one record by a plan, whatever it holds."""
 
 import json
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -36,6 +36,7 @@ from sudokuq.formats.vocabulary import is_answer, names_an_id
 from sudokuq.rules.kernel import Cells
 from sudokuq.rules.options import NO_RULES, BoardRules, RuleOptions
 from sudokuq.rules.ragged import Ragged
+from sudokuq.rules.ruleset import MAX_SIZE
 from sudokuq.rules.sections import OwnRules, Section, with_clues
 
 #: A 9×9 grid with spaces fits whole.
@@ -250,6 +251,27 @@ def _as_text(value: object) -> str:
         case str() | None:
             return value or ""
     try:
+        if isinstance(value, list) and _is_grid(value):
+            return _as_grid(value)
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
     except (ValueError, TypeError, RecursionError):
         return ""
+
+
+def _is_grid(rows: list[object]) -> bool:
+    return 1 < len(rows) <= 2 * MAX_SIZE and all(
+        isinstance(row, list | tuple | str) and 2 < len(row) <= MOST_CHARACTERS for row in rows
+    )
+
+
+def _as_grid(rows: Sequence[Sequence[object]]) -> str:
+    """A row a line. If that is too long, it starts at the first row of another length."""
+    lines = [row if isinstance(row, str) else " ".join(map(_as_cell, row)) for row in rows]
+    ((usual, _),) = Counter(map(len, rows)).most_common(1)
+    odd = next((at for at, row in enumerate(rows) if len(row) != usual), 0)
+    is_long = len("\n".join(lines)) > MOST_CHARACTERS
+    return "\n".join(["…", *lines[odd:]] if odd and is_long else lines)
+
+
+def _as_cell(value: object) -> str:
+    return "." if value is None else str(value) or "."

@@ -1,4 +1,4 @@
-"""Verdicts as JSON. Every door takes its verdicts from here, so they cannot differ."""
+"""Verdicts as JSON. Every interface takes its verdicts from here, so they cannot differ."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -81,7 +81,7 @@ def read_here(file: IO[bytes], order: Order) -> BoardStream:
         puzzles = BoardFiles([source], charge=charge)
     file.seek(0)
     source = Source("the body", lambda: nullcontext(file), length)
-    files = BoardFiles([source], order.options, door="http", charge=charge, givens=puzzles)
+    files = BoardFiles([source], order.options, interface="http", charge=charge, givens=puzzles)
     return files.stream(order.rules)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from string import ascii_letters, ascii_uppercase
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, saying
 from sudokuq.formats.cells.tokens import Tokens
 
 EMPTY_MARKS = frozenset([*".0_*-?X·•–—", "", "..", "--", "__", "-1", "NA", "NULL", "NONE", "NAN"])
@@ -99,7 +99,7 @@ def parse_symbols(text: str | None) -> Alphabet | None:
     sound = all(symbol.isprintable() and len(symbol) <= 2 for symbol in symbols)
     if not (sound and 4 <= len(set(symbols)) == len(symbols) <= 25):
         cause = f"{text[:60]!r} must name 4 to 25 different symbols, like 1-9A-G or 0-F"
-        raise BadInputError(cause, symbols=[]).saying(f"--symbols {cause}")
+        raise saying(BadInputError(cause, symbols=[]), f"--symbols {cause}")
     return alphabet_of(tuple(symbols))
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, cast
 
 from sudokuq.boards import BoardStream, Fault
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, saying
 from sudokuq.formats.containers.objects import frame_of
 from sudokuq.formats.frame import Column, Frame, Key
 from sudokuq.formats.grading import Grader, Puzzles
@@ -58,7 +58,7 @@ def graded_stream(
             reading = plan_for(None, frames, options, rules, puzzles)
         except BadInputError as error:
             advice = "in Python: give each reply alone, or givens_field="
-            raise error.saying(f"{error} ({advice})") from None
+            raise saying(error, f"{error} ({advice})") from None
         return from_frames(*reading)
     return from_frames(*_of_items(first, rest, options, rules, puzzles))
 

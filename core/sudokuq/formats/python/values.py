@@ -27,7 +27,6 @@ from sudokuq.formats.own_rules.fields import RuleFields
 from sudokuq.formats.own_rules.loose import states_a_size
 from sudokuq.formats.plan import Field, Plan, Role
 from sudokuq.formats.python.classic import SHORT, classic_boards, classic_digits, classic_item
-from sudokuq.formats.python.classic import is_quick_to_read as is_quick_to_read
 from sudokuq.formats.sniff.notation import detect_notation, detect_size, notations_from
 from sudokuq.rules.options import JobRules, RuleOptions
 from sudokuq.rules.ruleset import DEFAULT_SIZE

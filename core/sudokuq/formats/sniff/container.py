@@ -10,7 +10,7 @@ from itertools import islice
 from math import prod
 
 from sudokuq.boards import Fault
-from sudokuq.errors import BadInputError, BrokenError, EmptyError, UnrelatedError
+from sudokuq.errors import BadInputError, BrokenError, EmptyError, UnrelatedError, as_a
 from sudokuq.formats.cells import likeness
 from sudokuq.formats.cells.tokens import is_flat_row
 from sudokuq.formats.containers.binary import Npy, read_header
@@ -231,8 +231,8 @@ def refusal_of(head: bytes, error: BadInputError) -> BadInputError:
     cells = likeness.embeds(text, 9, needs_words=False) or rows > 2 or carries_a_puzzle(text)
     broken = isinstance(error, BrokenError) and _STARTS_BOARDS.search(text)
     if cells or broken or _is_header(lines):
-        return error.as_a(BadInputError)
-    return (_no_boards_in(head) if _is_binary(head) else error).as_a(UnrelatedError)
+        return as_a(BadInputError, error)
+    return as_a(UnrelatedError, _no_boards_in(head) if _is_binary(head) else error)
 
 
 def _is_header(lines: list[str]) -> bool:

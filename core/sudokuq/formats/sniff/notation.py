@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 
-from sudokuq.errors import BadInputError
+from sudokuq.errors import BadInputError, saying
 from sudokuq.formats.cells import alphabets
 from sudokuq.formats.cells.alphabets import BASE_36, EMPTY_MARKS, MARKS, Alphabet, numbers, spelled
 from sudokuq.formats.cells.likeness import SIZE_BY_CELLS, board_size, resembles_board, tokens_of
@@ -30,7 +30,7 @@ def detect_size(*columns: Sequence[object]) -> int:
 def detect_notation(values: Sequence[object], size: int, stated: Alphabet | None) -> Notation:
     if stated and len(stated.symbols) != size:
         cause = f"{len(stated.symbols)} symbols, but the boards are {size}×{size}"
-        raise BadInputError(f"there are {cause}", symbols=[]).saying(f"--symbols names {cause}")
+        raise saying(BadInputError(f"there are {cause}", symbols=[]), f"--symbols names {cause}")
     boards = [tokens for tokens in map(tokens_of, values) if len(tokens) == size * size]
     spellings = list(map(spelled, boards))
     symbols = stated.symbols if stated else _symbols(boards, spellings, size)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sudokuq.errors import BadInputError, UnrelatedError
+from sudokuq.errors import BadInputError, UnrelatedError, saying
 from sudokuq.formats import vocabulary
 from sudokuq.formats.cells.likeness import board_size, has_board, holds_board, map_size, tokens_of
 from sudokuq.formats.cells.tokens import ROUNDED
@@ -155,7 +155,7 @@ def carrying(fields: list[Sampled], rules: RuleFields, boards: Sequence[object])
         cause = f"{str(rules.chosen)[:40]!r} names no field among {listed(fields)}"
         free = [f for f in fields if f.key != BARE and f.key not in rules.taken]
         names = [*choices_of([f for f in free if not isinstance(f.key, range)], fields), "none"]
-        raise BadInputError(cause, rules_field=names).saying(f"--rules-field {cause}")
+        raise saying(BadInputError(cause, rules_field=names), f"--rules-field {cause}")
     return sorted(titles)
 
 
@@ -212,7 +212,7 @@ def named(fields: Fields, wanted: str | None, option: str, more: bool = False) -
     choices = choices_of(fitting or fields, fields) + ["none"] * (option == "givens_field")
     cause = f"{wanted[:40]!r} names no single field among {listed(fields)}"
     error = (BadInputError if held else UnrelatedError)(cause, **{option: choices or None})
-    raise error.saying(f"{'the field to keep' if option == 'keep' else spelled(option)} {cause}")
+    raise saying(error, f"{'the field to keep' if option == 'keep' else spelled(option)} {cause}")
 
 
 def _holding_boards(fields: Fields, options: InputOptions) -> list[Sampled]:

@@ -8,8 +8,8 @@ from http.client import HTTPResponse
 
 import pytest
 
-from tests.doors.crowd import open_request
-from tests.doors.test_gateway import samples
+from tests.interfaces.crowd import open_request
+from tests.interfaces.test_gateway import samples
 from tests.support.boards import INVALID, VALID
 from tests.support.deployment import all_gone
 from tests.support.processes import eventually

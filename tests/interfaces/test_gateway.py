@@ -301,7 +301,7 @@ def test_gateways_report_the_same_service_and_their_own_requests(deploy):
 
 @pytest.mark.slow
 def test_the_gateway_keeps_to_its_description(http, tmp_path):
-    config = ROOT / "tests/doors/schemathesis.toml"
+    config = ROOT / "tests/interfaces/schemathesis.toml"
     command = [
         SCRIPTS / "schemathesis",
         "--config-file",

@@ -9,7 +9,7 @@ import pytest
 from sudokuq import SudokuqError
 from sudokuq.ledger import notifiers
 from sudokuq.settings import Settings
-from tests.doors.test_first_hour import TRACE
+from tests.interfaces.test_first_hour import TRACE
 from tests.ledger.by_hand import claim, expire_leases, sweep
 from tests.support.boards import VALID
 from tests.support.deployment import Deployment, json_lines

@@ -6,8 +6,8 @@ from http.client import HTTPResponse
 import httpx
 import pytest
 
-from tests.doors.crowd import open_request
-from tests.doors.test_gateway import NDJSON, ONE
+from tests.interfaces.crowd import open_request
+from tests.interfaces.test_gateway import NDJSON, ONE
 from tests.support.boards import as_text, generate
 from tests.support.deployment import json_lines
 from tests.support.ports import free_port

@@ -37,7 +37,7 @@ def celery(service):
         yield app
 
 
-def test_every_door_gives_the_same_verdicts(service, http, celery):
+def test_every_interface_gives_the_same_verdicts(service, http, celery):
     async def awaited():
         async with AsyncClient() as client:
             job = await client.submit(BOARDS, rules=RULES)
@@ -46,22 +46,26 @@ def test_every_door_gives_the_same_verdicts(service, http, celery):
     options = ["--format", "jsonl", *(f"--variant={name}" for name in RULES["variants"])]
     printed = json_lines(service.run("submit", "--wait", *options, stdin=json.dumps(BOARDS)).stdout)
     with service.as_environment():
-        doors = {"async": asyncio.run(awaited())}
-    doors["command"] = [{k: v for k, v in verdict.items() if k != "line"} for verdict in printed]
-    doors["sync"] = dumped(service.client.verdicts(service.client.submit(BOARDS, rules=RULES).id))
-    doors["http"] = http.post("/v1/jobs?wait=30", json={"boards": BOARDS, "rules": RULES}).json()[
-        "verdicts"
+        interfaces = {"async": asyncio.run(awaited())}
+    interfaces["command"] = [
+        {k: v for k, v in verdict.items() if k != "line"} for verdict in printed
     ]
-    doors["celery"] = [
+    interfaces["sync"] = dumped(
+        service.client.verdicts(service.client.submit(BOARDS, rules=RULES).id)
+    )
+    interfaces["http"] = http.post(
+        "/v1/jobs?wait=30", json={"boards": BOARDS, "rules": RULES}
+    ).json()["verdicts"]
+    interfaces["celery"] = [
         celery.send_task("sudokuq.validate", [board, RULES]).get(30) | {"index": index}
         for index, board in enumerate(BOARDS)
     ]
     expected = dumped(validate_many(BOARDS, rules=RULES))
     assert {verdict["status"] for verdict in expected} == {"valid", "invalid", "malformed"}
-    assert doors == dict.fromkeys(doors, expected)
+    assert interfaces == dict.fromkeys(interfaces, expected)
 
 
-def test_every_door_gives_the_notes_in_its_own_words(service, http, tmp_path):
+def test_every_interface_gives_the_notes_in_its_own_words(service, http, tmp_path):
     path, text = tmp_path / "boards.csv", f"Monday\nid,puzzle\n1,{VALID}\n"
     path.write_text(text)
     submitted = service.run("submit", path)
@@ -96,6 +100,7 @@ def test_a_job_keeps_a_limited_number_of_notes(tmp_path):
         (f"id,board\na,{VALID}\nb,123", "123"),
         (f"puzzle,answer\n{VALID},{SOLVED}\n{VALID[1:]},{SOLVED}", VALID[1:]),
         (f'{{"board": "{VALID}"}}\n{{"board": [[1, null]]}}', "[[1,null]]"),
+        ('{"board": [[1, 2, 3, 4], [3, null, 1], [2, 1, 4, 3]]}', "1 2 3 4\n3 . 1\n2 1 4 3"),
         (f'{{"board": "{VALID}"}}\n{{"board": "12', '{"board": "12'),
         (f"{VALID}\n{'1' * 300}{'2' * 300}", f"{'1' * 100} … {'2' * 100}"),
     ],
@@ -104,6 +109,12 @@ def test_explain_quotes_what_was_refused(http, file, text):
     place = http.post("/v1/jobs?wait=30", content=file).headers["location"]
     (found,) = http.get(f"{place}/verdicts?explain=true&only=malformed").json()["verdicts"]
     assert (found["text"], found["error"].keys()) == (text, {"code", "message"})
+
+
+def test_the_text_of_a_large_grid_has_its_short_row(http):
+    rows = [[10 + row] * (16 - (row == 9)) for row in range(16)]
+    (found,) = http.post("/v1/jobs?wait=30&explain=true", json={"board": rows}).json()["verdicts"]
+    assert found["text"].splitlines()[:2] == ["…", " ".join(["19"] * 15)]
 
 
 def test_explain_also_covers_unsolved_and_malformed_boards(http):

@@ -26,7 +26,7 @@ def without(keys, verdicts):
     return [{k: v for k, v in verdict.items() if k not in keys} for verdict in verdicts]
 
 
-def test_every_door_gives_the_same_verdicts(service, http):
+def test_every_interface_gives_the_same_verdicts(service, http):
     async def awaited():
         async with AsyncClient() as client:
             jobs = [await client.submit([item], rules=JOB_RULES) for item in FEED * 2]
@@ -94,19 +94,23 @@ LINE = {"type": "sum", "cells": [[0, n] for n in range(5)], "value": sum(map(int
     [([DOT] * 1900, "valid"), ([LINE] * 10_000, "valid"), ([DOT] * 10_001, "malformed")],
     ids=["many", "the most", "too many"],
 )
-@pytest.mark.parametrize("door", ["json", "text in json", "grading", "jsonl", "csv", "command"])
+@pytest.mark.parametrize(
+    "interface", ["json", "text in json", "grading", "jsonl", "csv", "command"]
+)
 @pytest.mark.sample(5)
 @pytest.mark.sample(10, rest="slow")
-def test_a_boards_large_rules_mean_the_same_at_every_door(service, http, door, constraints, status):
+def test_a_boards_large_rules_mean_the_same_at_every_interface(
+    service, http, interface, constraints, status
+):
     item, post = {"board": SOLVED, "rules": {"constraints": constraints}}, "/v1/jobs?wait=60"
-    if door == "command":
+    if interface == "command":
         found = json_lines(service.run("check", "--format", "jsonl", stdin=as_csv(item, 1)).stdout)
-    elif door in ("jsonl", "csv"):
-        text = as_csv(item, 2) if door == "csv" else as_jsonl([item] * 2)
+    elif interface in ("jsonl", "csv"):
+        text = as_csv(item, 2) if interface == "csv" else as_jsonl([item] * 2)
         found = http.post(post, content=text).json()["verdicts"]
     else:
-        sent = item | {"rules": json.dumps(item["rules"])} if door == "text in json" else item
-        post += "&extract=true&givens_field=none" * (door == "grading")
+        sent = item | {"rules": json.dumps(item["rules"])} if interface == "text in json" else item
+        post += "&extract=true&givens_field=none" * (interface == "grading")
         found = http.post(post, json={"boards": [sent]}).json()["verdicts"]
     (expected,) = dumped(validate_many([item]))
     assert (without(["line"], found)[0], expected["status"]) == (expected, status)
@@ -152,7 +156,7 @@ def test_a_first_row_that_is_longer_than_the_sample_is_read(tmp_path):
     assert validate_many(read_boards(path)).valid.tolist() == [True]
 
 
-def test_unchecked_is_a_status_at_every_door_and_ignore_waives_it(service, http, tmp_path):
+def test_unchecked_is_a_status_at_every_interface_and_ignore_waives_it(service, http, tmp_path):
     records = [{"board": SOLVED, "level": 1}, {"board": SOLVED, "level": 1, "marks": ["r1c1"]}]
     (path := tmp_path / "bank.jsonl").write_text(
         as_jsonl([*records, records[1] | {"board": "55" + SOLVED[2:]}])

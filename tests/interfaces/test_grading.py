@@ -32,7 +32,7 @@ def replies(tmp_path):
     return path
 
 
-def test_every_door_extracts_alike(service, http):
+def test_every_interface_extracts_alike(service, http):
     async def awaited():
         async with AsyncClient() as client:
             job = await client.submit(REPLIES, **ALONE)
@@ -51,11 +51,11 @@ def test_every_door_extracts_alike(service, http):
 
 
 @pytest.mark.slow
-def test_every_door_joins_a_file_of_puzzles_alike(service, http, tmp_path):
+def test_every_interface_joins_a_file_of_puzzles_alike(service, http, tmp_path):
     def posted(body, **query):
         return http.post("/v1/jobs", params={"wait": 30, "extract": True, **query}, content=body)
 
-    def told(verdicts):  # A message names the file as its door knows it.
+    def told(verdicts):  # A message names the file as its interface knows it.
         return [(verdict["id"], outcome(verdict)) for verdict in verdicts]
 
     (path := tmp_path / "puzzles").write_bytes(puzzles := as_parquet(PUZZLES))

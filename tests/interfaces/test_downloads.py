@@ -7,8 +7,8 @@ from http.client import IncompleteRead
 import psutil
 import pytest
 
-from tests.doors.crowd import HUGE_VERDICTS, megabytes, stall
-from tests.doors.test_gateway import NDJSON, ONE, problem
+from tests.interfaces.crowd import HUGE_VERDICTS, megabytes, stall
+from tests.interfaces.test_gateway import NDJSON, ONE, problem
 from tests.support.processes import DURABLE, eventually
 
 IMPATIENT = "from sudokuq_producer.gateway import limits; limits.SILENCE_SECONDS = 0.3"

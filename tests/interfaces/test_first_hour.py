@@ -9,8 +9,8 @@ from http.client import HTTPResponse
 import pytest
 
 from sudokuq.ledger import uploads
-from tests.doors.crowd import open_request
-from tests.doors.test_gateway import ONE, problem
+from tests.interfaces.crowd import open_request
+from tests.interfaces.test_gateway import ONE, problem
 from tests.ledger.chunks import chunks_of
 from tests.project.test_docs import BLOCK
 from tests.support.boards import INVALID, SOLVED, VALID

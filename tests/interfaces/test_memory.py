@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sudokuq_producer.gateway import long_json
-from tests.doors.crowd import HUGE_VERDICTS, megabytes, open_request, stall
+from tests.interfaces.crowd import HUGE_VERDICTS, megabytes, open_request, stall
 from tests.ledger.by_hand import drain
 from tests.support.boards import VALID
 from tests.support.deployment import dumped

@@ -5,8 +5,8 @@ from http.client import HTTPResponse
 
 import pytest
 
-from tests.doors.crowd import open_request
-from tests.doors.test_gateway import NDJSON, ONE, problem
+from tests.interfaces.crowd import open_request
+from tests.interfaces.test_gateway import NDJSON, ONE, problem
 
 
 def test_head_is_get_without_the_body(deploy):

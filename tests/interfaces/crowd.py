@@ -6,7 +6,7 @@ from http.client import HTTPResponse
 
 import psutil
 
-from tests.doors.test_pieces import MANY_UNITS, ONES
+from tests.interfaces.test_pieces import MANY_UNITS, ONES
 
 HUGE_VERDICTS = {"boards": [ONES] * 45, "rules": {"variants": MANY_UNITS}}
 
