@@ -186,6 +186,10 @@ def test_check_is_in_view_and_a_large_board_fits(page, screen):
     expect(page.locator("#check")).to_be_in_viewport(ratio=1)
     font = cell(page, 0).evaluate("cell => parseFloat(getComputedStyle(cell).fontSize)")
     assert font >= {"desktop": 16, "phone": 11}[screen]
+    type_at(page, 0, "q")
+    page.keyboard.press("ArrowUp")
+    last_row, bar = cell(page, 240).bounding_box(), page.locator("#sending").bounding_box()
+    assert last_row["y"] + last_row["height"] <= bar["y"]
     check_typed(page, 0, "AA")
     sees(page, ".sentences", "10 appears twice")
     assert fits(page)
