@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor, wait
 from http.client import HTTPResponse
 from types import SimpleNamespace
@@ -10,7 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sudokuq import SudokuqError
+from sudokuq.formats.options import InputOptions
+from sudokuq.rules.options import NO_RULES
 from sudokuq_producer.gateway import long_json
+from sudokuq_producer.gateway.files import Order, read_apart
 from tests.interfaces.crowd import HUGE_VERDICTS, megabytes, open_request, stall
 from tests.ledger.by_hand import drain
 from tests.support.boards import VALID
@@ -149,3 +154,11 @@ def test_long_json_agrees_with_json_whole_and_damaged(members, indent, slice_byt
                 load_in_slices(damaged)
         else:
             assert load_in_slices(damaged) == expected
+
+
+def test_a_body_whose_reader_dies_is_not_to_be_sent_again(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.executable", shutil.which("false"))
+    order = Order(NO_RULES, InputOptions(), 1000)
+    with (tmp_path / "body").open("w+b") as body, pytest.raises(SudokuqError) as raised:
+        read_apart(body, order).__enter__()
+    assert (raised.value.code, raised.value.retryable) == ("unavailable", False)

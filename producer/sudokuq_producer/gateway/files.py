@@ -16,7 +16,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple, cast
 
 from sudokuq.boards import Batch, BoardStream
-from sudokuq.errors import BadInputError, TooLargeError, UnavailableError
+from sudokuq.errors import BadInputError, MisconfiguredError, TooLargeError
 from sudokuq.formats.files import BoardFiles
 from sudokuq.formats.options import InputOptions
 from sudokuq.formats.source.paths import Source, blocks_of, decompressed
@@ -121,8 +121,8 @@ def read_apart(file: IO[bytes], order: Order) -> Iterator[BoardStream]:
 def _next_message(pipe: IO[bytes]) -> Any:
     try:
         message = pickle.load(pipe)
-    except (EOFError, pickle.UnpicklingError):
-        raise UnavailableError("the body's reader was stopped, perhaps for its memory") from None
+    except (EOFError, pickle.UnpicklingError):  # Not to be retried: it may end every reader.
+        raise MisconfiguredError("the body's reader was stopped, perhaps for its memory") from None
     if isinstance(message, Exception):
         raise message
     return message
