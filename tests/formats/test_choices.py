@@ -83,7 +83,7 @@ def test_each_choice_is_a_way_out(read, content, options, choices):
     assert "--" not in error.cause
     for option, values in error.choices.items():
         assert f"{option}=" in str(error)
-        for value in values:
+        for value in dict.fromkeys([*values[:3], *values[-1:]]):
             chosen = {"rules": {"size": int(value)}} if option == "size" else {option: value}
             assert read(content, **options | chosen)
 

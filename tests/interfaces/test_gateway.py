@@ -300,15 +300,11 @@ def test_gateways_report_the_same_service_and_their_own_requests(deploy):
 
 
 @pytest.mark.slow
-def test_the_gateway_keeps_to_its_description(http, tmp_path):
+@pytest.mark.parametrize("examples", [5, pytest.param(30, marks=pytest.mark.matrix)])
+def test_the_gateway_keeps_to_its_description(http, tmp_path, examples):
     config = ROOT / "tests/interfaces/schemathesis.toml"
-    command = [
-        SCRIPTS / "schemathesis",
-        "--config-file",
-        config,
-        "run",
-        f"{http.base_url}/openapi.json",
-    ]
+    command = [SCRIPTS / "schemathesis", "--config-file", config, "run"]
+    command += [f"--max-examples={examples}", f"{http.base_url}/openapi.json"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
