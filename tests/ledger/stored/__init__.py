@@ -38,6 +38,8 @@ def restore(deployment, stored):
     base = deployment.settings.namespace if is_tagged else deployment.keys.base
     for old_name, (kind, value) in stored["keys"].items():
         name = base + old_name.removeprefix(stored["namespace"])
+        if deployment.keys.tag and name in (f"{base}:small", f"{base}:bulk"):
+            continue  # A cluster has its wake-ups in the hub, and a sweep sends them again.
         if kind == "string":
             admin.set(name, b64decode(value))
         elif kind == "hash":
