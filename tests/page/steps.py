@@ -97,3 +97,16 @@ def hold(page, pattern):
     held = []
     page.route(pattern, lambda route: held.append(route))
     return held
+
+
+def open_invalid_cards(page, count):
+    page.select_option("#filter", "invalid")
+    page.click("#show-more")
+    expect(page.locator("#findings > li")).to_have_count(count)
+    page.click("#findings summary")
+
+
+def sees_invalid_cards_open(page, count):
+    expect(page.locator("#findings > li")).to_have_count(count)
+    expect(page.locator("#findings details")).to_have_attribute("open", "")
+    expect(page.locator("#filter")).to_have_value("invalid")

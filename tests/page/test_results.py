@@ -12,8 +12,10 @@ from tests.page.steps import (
     fits,
     hold,
     on_each_screen,
+    open_invalid_cards,
     sees,
     sees_current,
+    sees_invalid_cards_open,
 )
 from tests.support.boards import INVALID, JIGSAW, SOLVED, VALID
 from tests.support.feed import SMALL, fpuzzle, link
@@ -67,14 +69,10 @@ def test_any_size_is_offered_where_sizes_differ(page):
 
 def test_counting_from_1_keeps_the_filter_and_the_opened_cards(page):
     check_text(page, f"{VALID[:80]}\n{SMALL[:4] * 20}1\n" + f"{INVALID}\n" * 13)
-    page.select_option("#filter", "invalid")
-    page.click("#show-more")
-    expect(page.locator("#findings > li")).to_have_count(14)
-    page.click("#findings summary")
+    open_invalid_cards(page, 14)
     page.check("#one-based")
     sees(page, "#findings > li:nth-child(14) h3", "Board 15")
-    expect(page.locator("#findings details")).to_have_attribute("open", "")
-    expect(page.locator("#filter")).to_have_value("invalid")
+    sees_invalid_cards_open(page, 14)
 
 
 def test_cards_tell_boards_of_one_line_apart_and_show_what_was_refused(page):

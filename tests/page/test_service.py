@@ -4,7 +4,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ledger import by_hand
-from tests.page.steps import check_text, fits, on_each_screen, sees, sees_current
+from tests.page.steps import (
+    check_text,
+    fits,
+    on_each_screen,
+    open_invalid_cards,
+    sees,
+    sees_current,
+    sees_invalid_cards_open,
+)
 from tests.support.boards import INVALID, SOLVED, VALID
 from tests.support.processes import DURABLE
 from tests.support.proxy import LossyProxy
@@ -129,16 +137,11 @@ def test_recent_jobs_keep_up_and_cancel_keeps_the_filter_and_the_opened_cards(bl
     job = here.client.submit(["?", "1" * 81, *[INVALID] * 13, *[SOLVED] * 30_000])
     by_hand.finish(here, by_hand.claim(here))
     page.goto(f"{here.gateway().base_url}/#job={job.id}")
-    page.select_option("#filter", "invalid")
-    page.click("#show-more")
-    expect(page.locator("#findings > li")).to_have_count(14)
-    page.click("#findings summary")
+    open_invalid_cards(page, 14)
     page.click("#recent summary")
     sees(page, "#recent-jobs", "Checking…")
     page.get_by_role("button", name="Cancel").click()
     here.client.submit([VALID])
     sees(page, "#headline", "Cancelled")
     expect(page.locator("#recent li")).to_contain_text(["Waiting for a worker", "Cancelled"])
-    expect(page.locator("#findings > li")).to_have_count(14)
-    expect(page.locator("#findings details")).to_have_attribute("open", "")
-    expect(page.locator("#filter")).to_have_value("invalid")
+    sees_invalid_cards_open(page, 14)

@@ -181,7 +181,7 @@ class _Run:
     def _holds_boards(self, source: Source) -> bool:
         """Whether it looks as if it did, be it broken."""
         try:
-            with replace(self.reader, stored=int, unpacked=int).open(source):
+            with Reader(self._files.options, self._planned, self.reader.size).open(source):
                 return True
         except _UNREADABLE as error:
             return not isinstance(error, UnrelatedError)

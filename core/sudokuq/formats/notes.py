@@ -33,7 +33,7 @@ def refusal_for(interface: Interface, title: str, error: SudokuqError) -> Sudoku
 
 
 class Notes:
-    def __init__(self, tell: Callable[[str], object] = len) -> None:
+    def __init__(self, tell: Callable[[str], object] = lambda _: None) -> None:
         self._tell, self._count = tell, 0
         self.kept: list[str] = []
 

@@ -27,8 +27,8 @@ class Reader(Generic[Read]):
     #: As the user stated it, which may decide a layout.
     size: int | None
     #: Each is told the length of every block: as it is stored, and once unpacked.
-    stored: Callable[[int], object] = int
-    unpacked: Callable[[int], object] = int
+    stored: Callable[[int], object] = lambda _: None
+    unpacked: Callable[[int], object] = lambda _: None
 
     @contextmanager
     def open(self, source: Source) -> Iterator[Read | list[Source]]:
